@@ -1,0 +1,29 @@
+#include "base/log.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void log_line(const char *format, ...)
+{
+    int saved_errno = errno;
+    char line[1024] = "softhca: ";
+    size_t length = strlen(line);
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(line + length, sizeof(line) - length, format, arguments);
+    va_end(arguments);
+
+    for (; line[length]; length++)
+        if ((unsigned char)line[length] < ' ' || line[length] == '\x7f')
+            line[length] = '?';
+    line[length++] = '\n';
+
+    /* Not write(): that is a cancellation point. */
+    syscall(SYS_write, STDERR_FILENO, line, length);
+    errno = saved_errno;
+}

@@ -1,0 +1,88 @@
+#include "device/model.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/compiler.h"
+#include "base/log.h"
+
+/* A locally administered OUI, so that it is no real vendor's. */
+#define SOFTHCA_VENDOR_ID 0x025348
+
+static const struct limits generic_limits = {
+    .objects =
+        {
+            [OBJECT_PD] = 1 << 18,
+            [OBJECT_MR] = 1 << 20,
+            [OBJECT_AH] = 1 << 20,
+            [OBJECT_CHANNEL] = 1 << 18,
+            [OBJECT_CQ] = 1 << 18,
+            [OBJECT_SRQ] = 1 << 17,
+            [OBJECT_QP] = 1 << 17,
+        },
+    .queue_depth = 1 << 15,
+    .cq_depth = (1 << 22) - 1,
+    .sges = 30,
+    .inline_bytes = 1024,
+    .message_bytes = 1U << 31,
+    .mtu = 4096,
+    .completion_vectors = 16,
+};
+
+const struct model models[] = {
+    {
+        .name = "roce",
+        .summary = "Ethernet, with a RoCEv2 GID for each local address",
+        .vendor_id = SOFTHCA_VENDOR_ID,
+        .part_id = 1,
+        .link_layer = LINK_LAYER_ETHERNET,
+        .limits = &generic_limits,
+    },
+    {
+        .name = "ib",
+        .summary = "InfiniBand, with LIDs",
+        .vendor_id = SOFTHCA_VENDOR_ID,
+        .part_id = 2,
+        .link_layer = LINK_LAYER_INFINIBAND,
+        .limits = &generic_limits,
+    },
+};
+const size_t model_count = ARRAY_SIZE(models);
+
+static const struct model *find_model(const char *name, size_t length)
+{
+    char known[128] = "";
+
+    for (; length && isspace((unsigned char)*name); length--)
+        name++;
+    while (length && isspace((unsigned char)name[length - 1]))
+        length--;
+
+    for (size_t i = 0; i < model_count; i++) {
+        size_t used = strlen(known);
+
+        if (strlen(models[i].name) == length && !strncasecmp(models[i].name, name, length))
+            return &models[i];
+        (void)snprintf(known + used, sizeof(known) - used, "%s%s", i ? ", " : "", models[i].name);
+    }
+    log_line("unknown device '%.*s' (the devices are %s)", (int)length, name, known);
+    return NULL;
+}
+
+int model_parse_list(const char *text, const struct model *list[MAX_DEVICES])
+{
+    for (int count = 0; count < MAX_DEVICES;) {
+        size_t length = strcspn(text, ",");
+
+        list[count] = find_model(text, length);
+        if (!list[count++])
+            return -EINVAL;
+        if (!text[length])
+            return count;
+        text += length + 1;
+    }
+    log_line("too many devices (the limit is %d)", MAX_DEVICES);
+    return -EINVAL;
+}

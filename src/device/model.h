@@ -1,0 +1,52 @@
+/* Device models: what differs between the devices that softhca can present, as data. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_DEVICES 16
+
+enum link_layer {
+    LINK_LAYER_INFINIBAND = 1,
+    LINK_LAYER_ETHERNET,
+};
+
+/* The objects that a context hands out, each with a handle and a limit on its number. */
+enum object_kind {
+    OBJECT_PD,
+    OBJECT_MR,
+    OBJECT_AH,
+    OBJECT_CHANNEL,
+    OBJECT_CQ,
+    OBJECT_SRQ,
+    OBJECT_QP,
+    OBJECT_KINDS,
+};
+
+struct limits {
+    uint32_t objects[OBJECT_KINDS]; /* per context */
+    uint32_t queue_depth;
+    uint32_t cq_depth;
+    uint32_t sges;
+    uint32_t inline_bytes;
+    uint32_t message_bytes;
+    uint32_t mtu;
+    uint32_t completion_vectors;
+};
+
+struct model {
+    const char *name;
+    const char *summary;
+    uint32_t vendor_id;
+    uint32_t part_id;
+    enum link_layer link_layer;
+    const struct limits *limits;
+};
+
+/* The first is the default. */
+extern const struct model models[];
+extern const size_t model_count;
+
+/* Reads model names separated by commas, in any letter case and with spaces around them.
+ * Returns how many there were, or logs the cause and returns -EINVAL. */
+int model_parse_list(const char *text, const struct model *list[MAX_DEVICES]);
