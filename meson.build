@@ -23,5 +23,24 @@ src_include = include_directories('src')
 # The products use rdma-core's headers and never its libraries; test clients use both.
 system_verbs = dependency('libibverbs')
 verbs_headers = system_verbs.partial_dependency(compile_args: true, includes: true)
+rdmacm_headers = dependency('librdmacm').partial_dependency(compile_args: true, includes: true)
 
 subdir('src')
+subdir('src/cli')
+subdir('src/demo')
+subdir('src/abi')
+
+# The command is a link to the executable beside the libraries, here and where it is installed.
+custom_target(
+  'softhca-link',
+  input: cli,
+  output: 'softhca',
+  command: ['ln', '-sf', '@INPUT@', '@OUTPUT@'],
+  build_by_default: true,
+)
+install_symlink('softhca', pointing_to: '..' / product_dir / 'softhca', install_dir: 'bin')
+
+subdir('bench')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,37 @@
+# A thin front for meson. docs/cli.md describes the targets and variables.
+
+PREFIX ?= /usr/local
+BUILD ?= build
+# `make NEED=:` installs no packages.
+NEED ?= scripts/install-packages
+
+.PHONY: all demo install test bench lint clean
+.NOTPARALLEL:
+
+all:
+	@$(NEED) build
+	@test -e $(BUILD)/build.ninja || meson setup -Dtests=false --prefix=/ $(BUILD)
+	@ninja -C $(BUILD)
+
+demo: all
+	$(BUILD)/softhca demo
+
+# The installed tree is relocatable, so the prefix is only a place to copy it to.
+install: export INSTALL_ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+install: all
+	meson install -C $(BUILD) --no-rebuild --destdir "$$(realpath -m -- "$$INSTALL_ROOT")"
+
+test: all
+	@$(NEED) test
+	@python3 tests/run.py --build $(BUILD) $(TEST_ARGS)
+
+bench: all
+	@$(NEED) bench
+	python3 bench/run.py --build $(BUILD) $(BENCH_ARGS)
+
+lint:
+	@$(NEED) build test lint
+	@scripts/lint $(BUILD)/lint
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,63 @@
+# The libraries that stand in for rdma-core's, and the programs that go with them. All are built
+# and installed in one directory, which softhca finds as that of its own executable.
+subdir('verbs')
+
+product_dir = 'lib/softhca'
+library_link_args = ['-Wl,-z,defs,-z,now,-z,nodelete', '-Wl,-Bsymbolic-functions']
+version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
+
+libibverbs = shared_library(
+  'ibverbs',
+  verbs_sources,
+  c_args: get_variable('fast_path_args', []),
+  include_directories: src_include,
+  dependencies: [verbs_headers, threads],
+  link_with: core,
+  link_args: library_link_args + version_script.format('verbs/libibverbs.map'),
+  link_depends: 'verbs/libibverbs.map',
+  soversion: 1,
+  install: true,
+  install_dir: product_dir,
+)
+
+foreach name, sources : {
+  'rdmacm': files('rdmacm/cma.c', 'rdmacm/rsocket.c'),
+  'efa': files('efa/efadv.c'),
+  'hns': files('hns/hnsdv.c'),
+  'mlx5': files('mlx5/mlx5dv.c'),
+}
+  map = '@0@/lib@0@.map'.format(name)
+  shared_library(
+    name,
+    sources,
+    include_directories: src_include,
+    dependencies: [verbs_headers, rdmacm_headers],
+    link_args: library_link_args + version_script.format(map),
+    link_depends: map,
+    override_options: ['b_lto=false'], # see unsupported.h
+    soversion: 1,
+    install: true,
+    install_dir: product_dir,
+  )
+endforeach
+
+cli = executable(
+  'softhca',
+  cli_sources,
+  include_directories: src_include,
+  link_with: core,
+  install: true,
+  install_dir: product_dir,
+)
+
+if is_variable('demo_sources')
+  executable(
+    'softhca-demo',
+    demo_sources,
+    include_directories: src_include,
+    dependencies: [verbs_headers, threads],
+    link_with: libibverbs,
+    install: true,
+    install_dir: product_dir,
+  )
+endif

@@ -1,0 +1,176 @@
+#include "cli/environment.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/compiler.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "cli/product.h"
+#include "link/local/fabric_dir.h"
+
+#define PRELOAD "LD_PRELOAD"
+#define LIBRARY_PATH "LD_LIBRARY_PATH"
+#define NCCL_LIBRARY "NCCL_IBVERBS_LIB"
+#define ASAN_OPTIONS "ASAN_OPTIONS"
+
+static const char *const variables[] = {
+    SETTING_DEVICES, SETTING_FABRIC, SETTING_SHORTCUT, PRELOAD,
+    LIBRARY_PATH,    NCCL_LIBRARY,   ASAN_OPTIONS,
+};
+
+/* All of them: one of rdma-core's would fail to load beside the rest of ours. */
+static const char *const libraries[] = {
+    "libibverbs.so.1", "librdmacm.so.1", "libefa.so.1", "libhns.so.1", "libmlx5.so.1",
+};
+
+/* An empty variable counts as unset. */
+static const char *get(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value ? value : "";
+}
+
+static bool cannot_set(const char *variable)
+{
+    log_line("cannot set %s: %s", variable, strerror(errno));
+    return false;
+}
+
+static bool set(const char *variable, const char *value)
+{
+    return !setenv(variable, value, true) || cannot_set(variable);
+}
+
+/* Either part may be empty, or the variable's present value. */
+static bool set_joined(const char *variable, const char *head, const char *separator,
+                       const char *tail)
+{
+    char *value;
+
+    if (asprintf(&value, "%s%s%s", head, *head && *tail ? separator : "", tail) < 0)
+        return cannot_set(variable);
+
+    bool done = set(variable, value);
+    free(value);
+    return done;
+}
+
+/* Makes `item` the first in a list separated by colons. */
+static bool put_first(const char *variable, const char *item)
+{
+    const char *list = get(variable);
+    size_t first_length = strcspn(list, ":");
+
+    if (first_length == strlen(item) && !strncmp(list, item, first_length))
+        return true;
+    return set_joined(variable, item, ":", list);
+}
+
+static bool apply_devices(const struct options *options)
+{
+    const struct model *inherited[MAX_DEVICES];
+    bool done = true;
+
+    if (!options->device_count)
+        return !*get(SETTING_DEVICES) || model_parse_list(get(SETTING_DEVICES), inherited) > 0;
+
+    for (int i = 0; done && i < options->device_count; i++)
+        done = set_joined(SETTING_DEVICES, i ? get(SETTING_DEVICES) : "", ",",
+                          options->devices[i]->name);
+    return done;
+}
+
+/* The libraries would refuse a bad directory too, but the program might then bury the cause. */
+static bool apply_fabric(const struct options *options)
+{
+    const char *path = options->fabric ? options->fabric : get(SETTING_FABRIC);
+    char absolute[PATH_MAX];
+    int dir = fabric_dir_open(path);
+
+    if (dir < 0)
+        return false;
+    close(dir);
+
+    if (!*path)
+        return true;
+    return realpath(path, absolute) ? set(SETTING_FABRIC, absolute) : cannot_set(SETTING_FABRIC);
+}
+
+static bool is_replaced(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+        if (!strcmp(basename(path), libraries[i]))
+            return true;
+    return false;
+}
+
+/* Drops other builds of our libraries, such as those of an enclosing `softhca run`. */
+static bool keep_foreign_preloads(void)
+{
+    char *list = strdup(get(PRELOAD));
+    bool done = list ? set(PRELOAD, "") : cannot_set(PRELOAD);
+
+    for (char *rest = list; done && rest;) {
+        const char *path = strsep(&rest, ": ");
+
+        if (!is_replaced(path))
+            done = set_joined(PRELOAD, get(PRELOAD), ":", path);
+    }
+    free(list);
+    return done;
+}
+
+/* Preloading outranks a program's DT_RPATH, which the library path does not. Ours go last, so that
+ * the user's sanitizer or tracer stays ahead of them. */
+static bool apply_preload(void)
+{
+    char path[PATH_MAX];
+    bool done = keep_foreign_preloads();
+
+    for (size_t i = 0; done && i < ARRAY_SIZE(libraries); i++)
+        done =
+            product_find_file(libraries[i], path) && set_joined(PRELOAD, get(PRELOAD), ":", path);
+
+    /* AddressSanitizer refuses to start after a preloaded library, which might hide a function
+     * that it intercepts. Ours define none. The user's options come later, and so prevail. */
+    return done && put_first(ASAN_OPTIONS, "verify_asan_link_order=0");
+}
+
+/* For programs that dlopen an unversioned name, which no preloaded library answers to. */
+static bool apply_library_path(void)
+{
+    char path[PATH_MAX];
+
+    return product_find_dir(path) && put_first(LIBRARY_PATH, path) &&
+           product_find_file(libraries[0], path) && set(NCCL_LIBRARY, path);
+}
+
+bool environment_apply(const struct options *options)
+{
+    return apply_preload() && apply_library_path() && apply_devices(options) &&
+           apply_fabric(options) && (!options->no_shortcut || set(SETTING_SHORTCUT, "off"));
+}
+
+static void print_export(const char *variable, const char *value)
+{
+    printf("export %s='", variable);
+    for (; *value; value++) {
+        if (*value == '\'')
+            printf("'\\''");
+        else
+            putchar(*value);
+    }
+    printf("'\n");
+}
+
+void environment_print(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+        if (*get(variables[i]))
+            print_export(variables[i], get(variables[i]));
+}

@@ -1,0 +1,22 @@
+/* The command line. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "device/model.h"
+
+/* What is zero was not given, and is inherited from the environment. */
+struct options {
+    const struct model *devices[MAX_DEVICES];
+    int device_count;
+    const char *fabric;
+    bool no_shortcut;
+    bool help;
+    bool version;
+};
+
+/* Adds to `options` those that follow `words[0]`, up to the first other word or "--". Returns the
+ * words that remain, or logs the cause and returns NULL. Both lists end with NULL. */
+char **options_parse(struct options *options, char **words);
+
+void options_print_help(void);

@@ -1,0 +1,9 @@
+/* The exit statuses that are softhca's own. The last three are those of env(1). */
+#pragma once
+
+enum status {
+    STATUS_USAGE = 2,
+    STATUS_SETUP_FAILED = 125,
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NOT_FOUND = 127,
+};

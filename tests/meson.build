@@ -1,0 +1,5 @@
+# run.py runs each program that these declare with test().
+cmocka = dependency('cmocka')
+
+subdir('unit')
+subdir('verbs')
