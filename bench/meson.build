@@ -1,0 +1,14 @@
+bench_sources = files('pin.c') + demo_process_sources
+
+executable('bench-floor', 'floor.c', bench_sources, include_directories: src_include)
+
+executable(
+  'bench-scale',
+  'scale.c',
+  bench_sources,
+  demo_verbs_sources,
+  include_directories: src_include,
+  dependencies: system_verbs,
+)
+
+test('bench', find_program('test_bench.py'), suite: 'bench')

@@ -1,0 +1,3 @@
+# What the demo shares with the programs of bench/. The first set needs no verbs.
+demo_process_sources = files('partner.c', 'pingpong.c')
+demo_verbs_sources = files('adapter.c', 'connection.c', 'measure.c')

@@ -1,0 +1,90 @@
+"""The tools that yield a figure: nanoseconds, messages a second, or bytes."""
+
+from __future__ import annotations
+
+import math
+import re
+import statistics
+from dataclasses import dataclass
+from typing import Callable
+
+from processes import BenchError
+from testbed import Testbed
+
+REQUIRED_PACKAGES = {"ib_send_lat": "perftest", "ucx_perftest": "ucx-utils",
+                     "taskset": "util-linux"}
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    run: Callable[[Testbed], str]
+    parse: Callable[[str], float]
+
+    def measure(self, testbed: Testbed) -> float:
+        output = self.run(testbed)
+        try:
+            figure = self.parse(output)
+        except (ValueError, LookupError):
+            figure = math.nan
+        if not 0 < figure < math.inf:
+            raise BenchError(f"{self.name} gave no figure. Its output ends:\n{output[-600:]}")
+        return figure
+
+
+def perftest(tool: str, size: int, iterations: int, *options: str) -> Callable[[Testbed], str]:
+    command = [tool, "-F", "-s", str(size), "-n", str(iterations), *options]
+    return lambda testbed: testbed.run_server_and_client(testbed.with_device(*command))
+
+
+def perftest_latency(tool: str, iterations: int, *options: str) -> Contestant:
+    """The summary has only two decimals of a microsecond, so take the median of -H's samples."""
+    def median_ns(output: str) -> float:
+        samples = re.findall(r"^\d+, (\S+)$", output, re.MULTILINE)
+        return statistics.median(map(float, samples)) * 1e3
+
+    return Contestant(tool, perftest(tool, 8, iterations, "-H", *options), median_ns)
+
+
+def perftest_rate(tool: str, size: int, iterations: int) -> Contestant:
+    """-N skips the search for the peak, whose time is quadratic in the iterations."""
+    def messages_per_second(output: str) -> float:
+        _size, _iterations, _peak, _average, millions = output.split("MsgRate[Mpps]")[1].split()[:5]
+        return float(millions) * 1e6
+
+    return Contestant(tool, perftest(tool, size, iterations, "-N"), messages_per_second)
+
+
+def ucx(test: str, size: int, iterations: int, column: str, factor: float) -> Contestant:
+    command = ["env", "UCX_TLS=sm,self", "ucx_perftest", "-t", test, "-s", str(size),
+               "-n", str(iterations), "-w", str(iterations // 10), "-f", "-v"]
+
+    def read_column(output: str) -> float:
+        names, values = (line.split(",") for line in re.findall(r"^[\w.,]+$", output, re.MULTILINE))
+        return float(dict(zip(names, values))[column]) * factor
+
+    return Contestant(f"UCX `{test}`", lambda testbed: testbed.run_server_and_client(command),
+                      read_column)
+
+
+def ucx_latency(iterations: int) -> Contestant:
+    return ucx("tag_lat", 8, iterations, "50.0_percentile_lat", 1e3)
+
+
+def ucx_rate(size: int, iterations: int) -> Contestant:
+    return ucx("tag_bw", size, iterations, "overall_mr", 1)
+
+
+def floor(name: str, mechanism: str, round_trips: float) -> Contestant:
+    def run(testbed: Testbed) -> str:
+        return testbed.run_forking([testbed.program("bench-floor"), mechanism])
+
+    return Contestant(name, run, lambda output: float(output) * round_trips)
+
+
+def scale(figure: str, crowd: str, count: int, name: str = "bench-scale") -> Contestant:
+    def run(testbed: Testbed) -> str:
+        program = testbed.program("bench-scale")
+        return testbed.run_forking(testbed.with_device(program, figure, crowd, str(count)))
+
+    return Contestant(name, run, float)

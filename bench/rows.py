@@ -1,0 +1,74 @@
+"""What is measured, beside what, and the targets. A new benchmark is a new entry in ROWS."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from contestants import (Contestant, floor, perftest_latency, perftest_rate, scale, ucx_latency,
+                         ucx_rate)
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@dataclass(frozen=True)
+class Unit:
+    symbol: str
+    factor: float  # from a contestant's figure to this unit
+    more_is_better: bool
+
+
+MICROSECONDS = Unit("µs", 1e-3, more_is_better=False)
+MILLIONS_A_SECOND = Unit("M/s", 1e-6, more_is_better=True)
+KIBIBYTES = Unit("KiB", 1 / KIB, more_is_better=False)
+
+
+@dataclass(frozen=True)
+class Row:
+    """The targets bound the ratio of `ours` to `peer`, or without a peer the figure itself."""
+
+    name: str
+    unit: Unit
+    ours: Contestant
+    peer: Contestant | None = None
+    must: float | None = None
+    goal: float | None = None
+
+
+def streams(verbs: list[str], label: str, size: int, iterations: int, must: float,
+            goal: float) -> list[Row]:
+    unit = MILLIONS_A_SECOND if size < KIB else Unit("GB/s", size / 1e9, more_is_better=True)
+    return [Row(f"`ib_{verb}_bw` {label}", unit, perftest_rate(f"ib_{verb}_bw", size, iterations),
+                ucx_rate(size, iterations), must, goal) for verb in verbs]
+
+
+# ib_send_lat, ib_write_lat and tag_lat report half a round trip; ib_read_lat and ib_atomic_lat
+# report a whole one.
+CACHE_LINE_ONE_WAY = floor("cache line, one way", "cache-line", round_trips=0.5)
+CACHE_LINE_ROUND_TRIP = floor("cache line, round trip", "cache-line", round_trips=1)
+PROC_MEM = floor("`/proc/PID/mem`", "proc-mem", round_trips=0.5)
+EVENTFD = floor("eventfd", "eventfd", round_trips=0.5)
+NO_CROWD = scale("latency", "qps", 0, name="the same with none")
+
+ROWS = [
+    Row("`ib_send_lat` 8 B", MICROSECONDS,
+        perftest_latency("ib_send_lat", 200_000), ucx_latency(200_000), must=1.25, goal=0.8),
+    *streams(["send", "write"], "8 B", 8, 5_000_000, must=1, goal=2),
+    *streams(["send", "write", "read"], "64 KiB", 64 * KIB, 80_000, must=1.5, goal=3),
+    *streams(["send", "write", "read"], "1 MiB", MIB, 5_000, must=1.3, goal=2.5),
+    Row("`ib_write_lat` 8 B", MICROSECONDS,
+        perftest_latency("ib_write_lat", 100_000), PROC_MEM, must=1.3, goal=1.1),
+    Row("`ib_read_lat` 8 B", MICROSECONDS,
+        perftest_latency("ib_read_lat", 200_000), CACHE_LINE_ROUND_TRIP, must=2.5, goal=1.5),
+    Row("`ib_atomic_lat` 8 B", MICROSECONDS,
+        perftest_latency("ib_atomic_lat", 200_000), CACHE_LINE_ROUND_TRIP, must=2.5, goal=1.5),
+    Row("`ib_send_lat -e` 8 B", MICROSECONDS,
+        perftest_latency("ib_send_lat", 10_000, "-e"), EVENTFD, must=2, goal=1.2),
+    Row("Send latency, 10,000 idle QPs", MICROSECONDS,
+        scale("latency", "qps", 10_000), NO_CROWD, must=1.2, goal=1.05),
+    Row("Send latency, 64 idle peers", MICROSECONDS,
+        scale("latency", "quiet-peers", 64), NO_CROWD, must=1.2, goal=1.05),
+    Row("Memory per QP", KIBIBYTES, scale("memory", "qps", 10_000), must=2),
+    Row("Memory per busy peer", KIBIBYTES, scale("memory", "busy-peers", 16), must=2048),
+    Row("Memory per quiet peer", KIBIBYTES, scale("memory", "quiet-peers", 64), goal=64),
+]

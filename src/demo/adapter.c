@@ -1,0 +1,60 @@
+#include "adapter.h"
+
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void *check_object(void *object, const char *verb)
+{
+    if (!object)
+        err(EXIT_FAILURE, "%s", verb);
+    return object;
+}
+
+void check_status(int error, const char *verb)
+{
+    if (error)
+        errx(EXIT_FAILURE, "%s: %s", verb, strerror(error < 0 ? errno : error));
+}
+
+static struct ibv_context *open_first_device(void)
+{
+    struct ibv_device **devices = ibv_get_device_list(NULL);
+
+    if (!devices || !devices[0])
+        errx(EXIT_FAILURE, "found no RDMA device; `softhca run` provides one");
+
+    struct ibv_context *context = check_object(ibv_open_device(devices[0]), "ibv_open_device");
+    ibv_free_device_list(devices);
+    return context;
+}
+
+void adapter_open(struct adapter *adapter)
+{
+    const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                       IBV_ACCESS_REMOTE_ATOMIC;
+    const size_t size = sizeof(struct buffers);
+    struct ibv_context *context = open_first_device();
+
+    *adapter = (struct adapter){.context = context};
+    check_status(ibv_query_port(context, ADAPTER_PORT, &adapter->port), "ibv_query_port");
+    check_status(ibv_query_gid(context, ADAPTER_PORT, ADAPTER_GID_INDEX, &adapter->gid),
+                 "ibv_query_gid");
+    adapter->pd = check_object(ibv_alloc_pd(context), "ibv_alloc_pd");
+    adapter->cq =
+        check_object(ibv_create_cq(context, 2 * MAX_QUEUE_DEPTH, NULL, NULL, 0), "ibv_create_cq");
+    adapter->buffers = check_object(aligned_alloc(getpagesize(), size), "aligned_alloc");
+    adapter->mr =
+        check_object(ibv_reg_mr(adapter->pd, adapter->buffers, size, access), "ibv_reg_mr");
+}
+
+void adapter_close(struct adapter *adapter)
+{
+    check_status(ibv_dereg_mr(adapter->mr), "ibv_dereg_mr");
+    free(adapter->buffers);
+    check_status(ibv_destroy_cq(adapter->cq), "ibv_destroy_cq");
+    check_status(ibv_dealloc_pd(adapter->pd), "ibv_dealloc_pd");
+    check_status(ibv_close_device(adapter->context), "ibv_close_device");
+}

@@ -1,0 +1,223 @@
+#include "connection.h"
+
+#include <err.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "clock.h"
+
+#define INLINE_SIZE sizeof(uint64_t)
+#define READS_IN_FLIGHT 16
+#define PSN_MASK 0xffffff
+#define RNR_TIMER_10_US 1
+#define RNR_RETRY_FOREVER 7
+#define ACK_TIMEOUT_1_S 18
+#define MAX_RETRIES 7
+
+static struct ibv_qp *create_qp(const struct adapter *adapter, uint32_t depth)
+{
+    struct ibv_qp_init_attr attr = {
+        .qp_type = IBV_QPT_RC,
+        .send_cq = adapter->cq,
+        .recv_cq = adapter->cq,
+        .cap.max_send_wr = depth,
+        .cap.max_recv_wr = depth,
+        .cap.max_send_sge = 1,
+        .cap.max_recv_sge = 1,
+        .cap.max_inline_data = INLINE_SIZE,
+    };
+
+    return check_object(ibv_create_qp(adapter->pd, &attr), "ibv_create_qp");
+}
+
+static void move_to_init(struct ibv_qp *qp)
+{
+    const int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS;
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_INIT,
+        .port_num = ADAPTER_PORT,
+        .qp_access_flags =
+            IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC,
+    };
+
+    check_status(ibv_modify_qp(qp, &attr, mask), "ibv_modify_qp to INIT");
+}
+
+/* InfiniBand finds a port by its LID; RoCE has none, and needs the GID in a global header. */
+static struct ibv_ah_attr path_to(const struct address *remote, const struct ibv_port_attr *port)
+{
+    struct ibv_ah_attr path = {.port_num = ADAPTER_PORT, .dlid = remote->lid};
+
+    if (port->link_layer == IBV_LINK_LAYER_ETHERNET) {
+        path.is_global = true;
+        path.grh.dgid = remote->gid;
+        path.grh.sgid_index = ADAPTER_GID_INDEX;
+        path.grh.hop_limit = 1;
+    }
+    return path;
+}
+
+static void move_to_rtr(struct ibv_qp *qp, const struct address *remote,
+                        const struct ibv_port_attr *port)
+{
+    const int mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_RTR,
+        .ah_attr = path_to(remote, port),
+        .path_mtu = port->active_mtu,
+        .dest_qp_num = remote->qp_number,
+        .rq_psn = remote->first_psn,
+        .max_dest_rd_atomic = READS_IN_FLIGHT,
+        .min_rnr_timer = RNR_TIMER_10_US,
+    };
+
+    check_status(ibv_modify_qp(qp, &attr, mask), "ibv_modify_qp to RTR");
+}
+
+static void move_to_rts(struct ibv_qp *qp, uint32_t first_psn)
+{
+    const int mask = IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+                     IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_RTS,
+        .sq_psn = first_psn,
+        .timeout = ACK_TIMEOUT_1_S,
+        .retry_cnt = MAX_RETRIES,
+        .rnr_retry = RNR_RETRY_FOREVER,
+        .max_rd_atomic = READS_IN_FLIGHT,
+    };
+
+    check_status(ibv_modify_qp(qp, &attr, mask), "ibv_modify_qp to RTS");
+}
+
+static void fill_receive_queue(struct connection *connection)
+{
+    const struct adapter *adapter = connection->adapter;
+    struct ibv_sge sink = {
+        .addr = (uintptr_t)adapter->buffers->sink,
+        .length = MAX_MESSAGE_SIZE,
+        .lkey = adapter->mr->lkey,
+    };
+    struct ibv_recv_wr request = {.sg_list = &sink, .num_sge = 1};
+    struct ibv_recv_wr *refused;
+
+    while (connection->receives_posted - connection->receives_completed < connection->depth) {
+        check_status(ibv_post_recv(connection->qp, &request, &refused), "ibv_post_recv");
+        connection->receives_posted++;
+    }
+}
+
+void connection_open(struct connection *connection, const struct adapter *adapter,
+                     const struct partner *partner, uint32_t depth)
+{
+    struct ibv_qp *qp = create_qp(adapter, depth);
+    struct address local = {
+        .gid = adapter->gid,
+        .buffers = (uintptr_t)adapter->buffers,
+        .rkey = adapter->mr->rkey,
+        .qp_number = qp->qp_num,
+        .first_psn = now_ns() & PSN_MASK,
+        .lid = adapter->port.lid,
+    };
+
+    *connection =
+        (struct connection){.adapter = adapter, .partner = partner, .qp = qp, .depth = depth};
+    partner_exchange(partner, &local, &connection->remote, sizeof(local));
+    move_to_init(qp);
+    fill_receive_queue(connection);
+    move_to_rtr(qp, &connection->remote, &adapter->port);
+    move_to_rts(qp, local.first_psn);
+    partner_barrier(partner);
+}
+
+void connection_close(struct connection *connection)
+{
+    /* The partner may still need this QP to answer it. */
+    partner_barrier(connection->partner);
+    check_status(ibv_destroy_qp(connection->qp), "ibv_destroy_qp");
+}
+
+static void take_completion(struct connection *connection)
+{
+    struct spin spin = {0};
+    struct ibv_wc completion;
+    int count;
+
+    while ((count = ibv_poll_cq(connection->adapter->cq, 1, &completion)) == 0)
+        partner_spin(connection->partner, &spin);
+    if (count < 0)
+        errx(EXIT_FAILURE, "ibv_poll_cq failed");
+    if (completion.status != IBV_WC_SUCCESS)
+        errx(EXIT_FAILURE, "a work request failed: %s", ibv_wc_status_str(completion.status));
+    if (completion.qp_num != connection->qp->qp_num)
+        errx(EXIT_FAILURE, "a completion came from QP %u, which is idle", completion.qp_num);
+
+    if (completion.opcode & IBV_WC_RECV) {
+        connection->receives_completed++;
+        connection->received_length = completion.byte_len;
+    } else {
+        connection->requests_completed = completion.wr_id;
+    }
+}
+
+void connection_drain(struct connection *connection, uint32_t limit)
+{
+    while (connection->requests_posted - connection->requests_completed > limit)
+        take_completion(connection);
+}
+
+uint32_t connection_receive(struct connection *connection)
+{
+    /* Refilling now, and not on arrival, keeps that work out of the way of a reply. */
+    fill_receive_queue(connection);
+    while (connection->receives_completed == connection->receives_taken)
+        take_completion(connection);
+    connection->receives_taken++;
+    return connection->received_length;
+}
+
+static void set_target(struct ibv_send_wr *request, const struct address *remote)
+{
+    uint64_t source = remote->buffers + offsetof(struct buffers, source);
+    uint64_t sink = remote->buffers + offsetof(struct buffers, sink);
+
+    if (request->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+        request->wr.atomic.remote_addr = sink;
+        request->wr.atomic.rkey = remote->rkey;
+        request->wr.atomic.compare_add = 1;
+    } else if (request->opcode != IBV_WR_SEND) {
+        request->wr.rdma.remote_addr = request->opcode == IBV_WR_RDMA_READ ? source : sink;
+        request->wr.rdma.rkey = remote->rkey;
+    }
+}
+
+void connection_post(struct connection *connection, enum ibv_wr_opcode opcode, uint32_t length,
+                     bool signaled)
+{
+    const struct adapter *adapter = connection->adapter;
+    bool outbound = opcode == IBV_WR_SEND || opcode == IBV_WR_RDMA_WRITE;
+    struct ibv_sge local = {
+        .addr = (uintptr_t)(outbound ? adapter->buffers->source : adapter->buffers->sink),
+        .length = length,
+        .lkey = adapter->mr->lkey,
+    };
+    struct ibv_send_wr request = {
+        .wr_id = connection->requests_posted + 1,
+        .opcode = opcode,
+        .sg_list = &local,
+        .num_sge = length > 0,
+    };
+    struct ibv_send_wr *refused;
+
+    /* Only a completion frees slots of the send queue, so a full queue has to have one coming. */
+    if (signaled || request.wr_id % SIGNAL_INTERVAL == 0)
+        request.send_flags |= IBV_SEND_SIGNALED;
+    if (outbound && length <= INLINE_SIZE)
+        request.send_flags |= IBV_SEND_INLINE;
+    set_target(&request, &connection->remote);
+
+    connection_drain(connection, connection->depth - 1);
+    check_status(ibv_post_send(connection->qp, &request, &refused), "ibv_post_send");
+    connection->requests_posted++;
+}
