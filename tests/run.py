@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Runs softhca's tests, and ends with the line `N passed, N failed[, N skipped]`."""
+
+import argparse
+import os
+import sys
+import unittest
+from pathlib import Path
+
+from support import builds
+from support.report import Report
+
+
+def flatten(suite):
+    for test in suite:
+        yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def leave_enclosing_softhca():
+    for name in list(os.environ):
+        if name.startswith("SOFTHCA_") or name in ("LD_PRELOAD", "LD_LIBRARY_PATH"):
+            del os.environ[name]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=builds.SOURCE / "build", metavar="DIR",
+                        help="the build directory (default: build)")
+    parser.add_argument("--list", action="store_true", help="print the tests' names and stop")
+    parser.add_argument("words", nargs="*", metavar="WORD",
+                        help="run only the tests whose name contains one of these")
+    arguments = parser.parse_args()
+
+    leave_enclosing_softhca()
+    builds.use(arguments.build)
+    loader = unittest.TestLoader()
+    tests = [test for test in flatten(loader.discover(str(builds.SOURCE / "tests")))
+             if any(word in test.id() for word in arguments.words or [""])]
+    if loader.errors:
+        sys.exit("\n".join(loader.errors))
+    if not tests:
+        parser.error("no test has such a name (see --list)")
+    if arguments.list:
+        print("\n".join(test.id() for test in tests))
+        return
+
+    report = Report()
+    unittest.TestSuite(tests).run(report)
+    report.print_summary()
+    sys.exit(0 if report.wasSuccessful() else 1)
+
+
+if __name__ == "__main__":
+    main()

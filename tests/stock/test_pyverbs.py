@@ -1,0 +1,66 @@
+"""rdma-core's own suite, unmodified, from the python3-pyverbs package."""
+
+import gzip
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from support.case import Case
+from support.process import output, run
+
+HERE = Path(__file__).parent
+PACKAGE = "python3-pyverbs"
+SUITE = "usr/share/doc/rdma-core/tests"
+PYTHON = "/usr/bin/python3"  # the one that the package is built for
+SKIPS_RELEASE = "44"
+
+
+def skip_patterns(device):
+    lines = (HERE / "pyverbs-skips.txt").read_text().splitlines()
+    rows = [line.split() for line in lines if line and not line.startswith("#")]
+    return [pattern for pattern, *devices in rows if not devices or device in devices]
+
+
+def package_version():
+    return output("dpkg-query", "--show", "--showformat=${Version}", PACKAGE)
+
+
+class Pyverbs(Case):
+    def packaged_suite(self):
+        if Path("/", SUITE, "run_tests.py").exists():
+            return Path("/", SUITE)
+        # Minimal images tell dpkg to leave out /usr/share/doc.
+        output("apt-get", "download", f"{PACKAGE}={package_version()}", cwd=self.dir)
+        output("dpkg-deb", "--extract", *self.dir.glob("*.deb"), self.dir / "package")
+        return self.dir / "package" / SUITE
+
+    def unpack_suite(self):
+        (self.dir / "tests").mkdir()
+        for file in self.packaged_suite().glob("*.py*"):
+            data = file.read_bytes()
+            copy = self.dir / "tests" / file.name.removesuffix(".gz")
+            copy.write_bytes(gzip.decompress(data) if file.suffix == ".gz" else data)
+
+    def check_skips(self, device, passed, skipped):
+        """The suite turns EOPNOTSUPP into a skip, so a lost feature would otherwise go unseen."""
+        if package_version().split(".")[0] != SKIPS_RELEASE:
+            self.skipTest(f"the list of skips is that of rdma-core {SKIPS_RELEASE}")
+        matches = {pattern: {name for name in passed + skipped if fnmatchcase(name, pattern)}
+                   for pattern in skip_patterns(device)}
+        self.assertEqual(set(skipped), set().union(*matches.values()))
+        self.assertEqual([pattern for pattern, names in matches.items() if not names], [])
+
+    def check_suite(self, device):
+        self.unpack_suite()
+        process = run(*self.under_softhca("--device", device), PYTHON, HERE / "pyverbs_tap.py",
+                      "--dev", "softhca0", cwd=self.dir,
+                      env={"PATH": f"{HERE / 'bin'}:{os.environ['PATH']}"})
+        passed, skipped = self.report_tap(process)
+        with self.subTest("the list of skips"):
+            self.check_skips(device, passed, skipped)
+
+    def test_roce(self):
+        self.check_suite("roce")
+
+    def test_ib(self):
+        self.check_suite("ib")

@@ -1,0 +1,90 @@
+"""The builds under test, and rdma-core 65. Each is made when a test first asks for it."""
+
+import functools
+import json
+import os
+import shutil
+import unittest
+from pathlib import Path
+
+from support.process import output
+
+SOURCE = Path(__file__).resolve().parents[2]
+LIBRARIES = ["libibverbs", "librdmacm", "libefa", "libhns", "libmlx5"]
+
+_main_dir = SOURCE / "build"
+
+
+def use(directory):
+    global _main_dir
+    _main_dir = directory.resolve()
+
+
+def _build(directory, *options):
+    if (directory / "build.ninja").exists():
+        output("meson", "configure", *options, directory)
+    else:
+        output("meson", "setup", "--prefix=/", *options, directory, SOURCE)
+    output("ninja", "-C", directory)
+    return directory
+
+
+@functools.cache
+def main():
+    """The build that users get."""
+    return _build(_main_dir, "-Dtests=true")
+
+
+@functools.cache
+def sanitized():
+    """Everything under AddressSanitizer and UndefinedBehaviorSanitizer."""
+    return _build(_main_dir / "sanitized", "-Db_sanitize=address,undefined", "-Db_lto=false",
+                  "-Doptimization=1")
+
+
+@functools.cache
+def strict():
+    """The product against the system's headers, with warnings as errors."""
+    return _build(_main_dir / "strict", "-Dwerror=true", "-Dtests=false")
+
+
+@functools.cache
+def against_65():
+    """Everything against rdma-core 65's headers, with warnings as errors."""
+    return _build(_main_dir / "against-65", "-Dwerror=true", "-Db_lto=false", "-Doptimization=1",
+                  f"-Dpkg_config_path={rdma_core_65() / 'lib/pkgconfig'}")
+
+
+@functools.cache
+def rdma_core_65():
+    """The prefix of conda-forge's rdma-core. CI may not skip it."""
+    prefix = _main_dir / "rdma-core-65"
+    if not shutil.which("micromamba"):
+        missing = AssertionError if os.environ.get("CI") == "true" else unittest.SkipTest
+        raise missing("needs micromamba, to get rdma-core 65 from conda-forge")
+    if not list(prefix.glob("conda-meta/rdma-core-65.*")):
+        output("micromamba", "create", "--yes", "--prefix", prefix, "--override-channels",
+               "--channel", "conda-forge", "rdma-core=65")
+    return prefix
+
+
+def softhca():
+    return main() / "softhca"
+
+
+def library_dir(command):
+    return command.resolve().parent
+
+
+def install(prefix):
+    """Installs the main build, and returns the command's path."""
+    output("meson", "install", "-C", main(), "--no-rebuild", "--destdir", prefix)
+    return prefix / "bin/softhca"
+
+
+def c_programs(folder):
+    """The test programs of tests/`folder`, as paths within any build."""
+    tests = json.loads(output("meson", "introspect", "--tests", main()))
+    programs = {Path(test["cmd"][0]) for test in tests}
+    return sorted(program.relative_to(main()) for program in programs
+                  if program.is_relative_to(main() / "tests" / folder))

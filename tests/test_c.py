@@ -1,0 +1,46 @@
+"""The cmocka programs of tests/unit and tests/verbs, in every build and configuration."""
+
+from support import builds
+from support.case import Case, add_test
+from support.process import run
+
+ENVIRONMENT = {"CMOCKA_MESSAGE_OUTPUT": "TAP", "UBSAN_OPTIONS": "print_stacktrace=1"}
+CONFIGURATIONS = {
+    "roce": ["--device", "roce"],
+    "roce_no_shortcut": ["--device", "roce", "--no-shortcut"],
+    "ib": ["--device", "ib"],
+}
+
+
+def run_unit(case, program):
+    case.report_tap(run(case.build() / program, cwd=case.dir, env=ENVIRONMENT))
+
+
+def run_client(case, program, options):
+    launcher = case.under_softhca(*options, softhca=case.product() / "softhca")
+    case.report_tap(run(*launcher, case.build() / program, cwd=case.dir, env=ENVIRONMENT))
+
+
+class Plain(Case):
+    build = product = staticmethod(builds.main)
+
+
+class Sanitized(Case):
+    build = product = staticmethod(builds.sanitized)
+
+
+class Clients65(Case):
+    """Programs compiled and linked for rdma-core 65 run on the one build."""
+
+    build = staticmethod(builds.against_65)
+    product = staticmethod(builds.main)
+
+
+for program in builds.c_programs("unit"):
+    for kind in Plain, Sanitized:
+        add_test(kind, f"unit/{program.name}", run_unit, program)
+
+for program in builds.c_programs("verbs"):
+    for name, options in CONFIGURATIONS.items():
+        for kind in [Plain, Sanitized] + ([Clients65] if name == "roce" else []):
+            add_test(kind, f"verbs/{program.name}/{name}", run_client, program, options)
