@@ -34,7 +34,9 @@ def main():
     leave_enclosing_softhca()
     builds.use(arguments.build)
     loader = unittest.TestLoader()
-    tests = [test for test in flatten(loader.discover(str(builds.SOURCE / "tests")))
+    folders = [str(builds.SOURCE / name) for name in ("tests", "bench")]
+    suites = [loader.discover(folder, top_level_dir=folder) for folder in folders]
+    tests = [test for test in flatten(suites)
              if any(word in test.id() for word in arguments.words or [""])]
     if loader.errors:
         sys.exit("\n".join(loader.errors))
