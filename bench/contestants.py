@@ -20,6 +20,7 @@ class Contestant:
     name: str
     run: Callable[[Testbed], str]
     parse: Callable[[str], float]
+    is_difference: bool = False  # and so may be zero, or less
 
     def measure(self, testbed: Testbed) -> float:
         output = self.run(testbed)
@@ -27,7 +28,7 @@ class Contestant:
             figure = self.parse(output)
         except (ValueError, LookupError):
             figure = math.nan
-        if not 0 < figure < math.inf:
+        if not math.isfinite(figure) or (figure <= 0 and not self.is_difference):
             raise BenchError(f"{self.name} gave no figure. Its output ends:\n{output[-600:]}")
         return figure
 
@@ -60,7 +61,8 @@ def ucx(test: str, size: int, iterations: int, column: str, factor: float) -> Co
                "-n", str(iterations), "-w", str(iterations // 10), "-f", "-v"]
 
     def read_column(output: str) -> float:
-        names, values = (line.split(",") for line in re.findall(r"^[\w.,]+$", output, re.MULTILINE))
+        csv_lines = re.findall(r"^ *([\w.,]+)$", output, re.MULTILINE)
+        names, values = (line.split(",") for line in csv_lines)
         return float(dict(zip(names, values))[column]) * factor
 
     return Contestant(f"UCX `{test}`", lambda testbed: testbed.run_server_and_client(command),
@@ -87,4 +89,4 @@ def scale(figure: str, crowd: str, count: int, name: str = "bench-scale") -> Con
         program = testbed.program("bench-scale")
         return testbed.run_forking(testbed.with_device(program, figure, crowd, str(count)))
 
-    return Contestant(name, run, float)
+    return Contestant(name, run, float, is_difference=figure == "memory")

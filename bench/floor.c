@@ -12,12 +12,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/compiler.h"
-#include "demo/clock.h"
 #include "demo/pingpong.h"
 #include "pin.h"
 
-#define DURATION (500 * NS_PER_MS)
+#define DURATION (500 * MILLISECOND)
 
 /* Two lines apart, since processors fetch cache lines in pairs. */
 struct mailbox {

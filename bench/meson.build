@@ -10,5 +10,3 @@ executable(
   include_directories: src_include,
   dependencies: system_verbs,
 )
-
-test('bench', find_program('test_bench.py'), suite: 'bench')

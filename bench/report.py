@@ -28,7 +28,8 @@ class Result:
 
 
 def three_digits(value: float) -> str:
-    return f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
+    decimals = 2 - math.floor(math.log10(abs(value))) if value else 0
+    return f"{value:.{max(0, decimals)}f}"
 
 
 def with_range(values: Sequence[float], symbol: str) -> str:

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/compiler.h"
-#include "demo/clock.h"
 #include "demo/measure.h"
 #include "pin.h"
 
-#define DURATION (200 * NS_PER_MS)
+#define DURATION (200 * MILLISECOND)
 #define MAX_CROWD 1000000
 
 /* Each connection carries traffic before it falls idle, so that nothing lazy stays uncounted. */

@@ -33,7 +33,7 @@ class Parsing(unittest.TestCase):
         self.assertEqual(measure(contestants.perftest_rate("tool", 65536, 100), output), 250_000)
 
     def test_ucx_columns_are_found_by_name(self) -> None:
-        output = "a, warning\niterations,50.0_percentile_lat,avg_mr,overall_mr\n9,0.125,7,8\n"
+        output = "a, warning\niterations,50.0_percentile_lat,avg_mr,overall_mr\n   9,0.125,7,8\n"
         self.assertEqual(measure(contestants.ucx_latency(9), output), 125)
         self.assertEqual(measure(contestants.ucx_rate(8, 9), output), 8)
 
@@ -59,6 +59,11 @@ class Verdicts(unittest.TestCase):
         row = Row("work", KIBIBYTES, ANYONE, must=2)
         self.assertEqual(report.cells(report.Result(row, [3072])),
                          ["work", "3.00 KiB", "", "", "", "≤ 2 KiB: **missed**", ""])
+
+    def test_memory_may_not_grow_at_all(self) -> None:
+        memory = contestants.scale("memory", "qps", 1)
+        figure = memory.measure(mock.MagicMock(**{"run_forking.return_value": "0.0\n"}))
+        self.assertEqual(report.figure([figure], KIBIBYTES), "0 KiB")
 
 
 class Tools(unittest.TestCase):

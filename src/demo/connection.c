@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "base/clock.h"
 
 #define INLINE_SIZE sizeof(uint64_t)
 #define READS_IN_FLIGHT 16
@@ -117,7 +117,7 @@ void connection_open(struct connection *connection, const struct adapter *adapte
         .buffers = (uintptr_t)adapter->buffers,
         .rkey = adapter->mr->rkey,
         .qp_number = qp->qp_num,
-        .first_psn = now_ns() & PSN_MASK,
+        .first_psn = clock_now() & PSN_MASK,
         .lid = adapter->port.lid,
     };
 

@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/compiler.h"
 #include "measure.h"
 
-#define TIME_PER_FIGURE (180 * NS_PER_MS)
+#define TIME_PER_FIGURE (180 * MILLISECOND)
 
 static const struct operation {
     const char *name;
@@ -68,7 +69,7 @@ int main(int argc, char **argv)
     connection_open(&connection, &adapter, &partner, MAX_QUEUE_DEPTH);
     if (partner.we_lead)
         print_heading(&adapter);
-    for (size_t i = 0; i < sizeof(operations) / sizeof(*operations); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(operations); i++)
         show(&connection, &operations[i]);
     connection_close(&connection);
     adapter_close(&adapter);

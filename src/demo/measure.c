@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock.h"
+#include "base/clock.h"
 #include "pingpong.h"
 
 #define WORD_SIZE ((uint32_t)sizeof(uint64_t))
@@ -136,7 +136,7 @@ static double stream(struct connection *connection, enum ibv_wr_opcode opcode, u
                      uint64_t duration_ns)
 {
     uint32_t burst = BURST_SIZE / size < SIGNAL_INTERVAL ? BURST_SIZE / size : SIGNAL_INTERVAL;
-    uint64_t start = now_ns();
+    uint64_t start = clock_now();
     uint64_t messages = 0;
 
     do {
@@ -144,9 +144,9 @@ static double stream(struct connection *connection, enum ibv_wr_opcode opcode, u
         for (uint32_t i = 1; i <= burst; i++)
             connection_post(connection, opcode, size, i == burst);
         messages += burst;
-    } while (now_ns() - start < duration_ns);
+    } while (clock_now() - start < duration_ns);
     connection_drain(connection, 0);
-    return (double)messages * NS_PER_SECOND / (double)(now_ns() - start);
+    return (double)messages * SECOND / (double)(clock_now() - start);
 }
 
 /* An empty message marks the end of a stream of sends. */

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
 
 #define PATIENCE_SECONDS 30
 
@@ -83,8 +83,8 @@ void partner_check_on(const struct partner *partner, struct spin *spin)
     if (poll(&hangup, 1, 0) > 0)
         fail_as_deserted();
     if (!spin->deadline_ns)
-        spin->deadline_ns = now_ns() + PATIENCE_SECONDS * NS_PER_SECOND;
-    else if (now_ns() > spin->deadline_ns)
+        spin->deadline_ns = clock_now() + PATIENCE_SECONDS * SECOND;
+    else if (clock_now() > spin->deadline_ns)
         errx(EXIT_FAILURE, "nothing arrived for %d seconds", PATIENCE_SECONDS);
     sched_yield();
 }

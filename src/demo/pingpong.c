@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "base/clock.h"
 
 #define MAX_ROUND_TRIPS 200000
 #define GAME_OVER ((uint64_t)INT64_MAX)
@@ -46,7 +46,7 @@ double median_round_trip(const struct carrier *carrier, void *state, uint64_t du
 
         carrier->send(state, number);
         /* With the message under way, reading the clock adds nothing to the round trip. */
-        sent_at[count++] = now_ns();
+        sent_at[count++] = clock_now();
         check_number(carrier->receive(state, number), number);
     } while (count < 2 ||
              (count < MAX_ROUND_TRIPS && sent_at[count - 1] - sent_at[0] < duration_ns));
