@@ -1,6 +1,7 @@
 /* Compiler hints and small generic macros. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,15 @@ static inline uint32_t min_u32(uint32_t a, uint32_t b)
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
+}
+
+/* Whether the first range holds all of the second, with no overflow whatever they are. */
+static inline bool range_contains(uint64_t start, uint64_t length, uint64_t part_start,
+                                  uint64_t part_length)
+{
+    uint64_t offset = part_start - start;
+
+    return offset <= length && part_length <= length - offset;
 }
 
 /* `unit` is a power of two. */

@@ -1,0 +1,10 @@
+/* Questions about this process's address space. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returns 0 if every byte of the range can be read, and if `writable` written; -EFAULT if not;
+ * or another negative errno if that cannot be found out. The range does not wrap. */
+int mappings_check(uintptr_t start, size_t length, bool writable);

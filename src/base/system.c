@@ -1,0 +1,93 @@
+#include "base/system.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/compiler.h"
+
+static void *map(size_t size, int flags, int fd)
+{
+    void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0L);
+
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *pages_alloc(size_t size)
+{
+    void *pages = map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+
+    /* Our large tables are sparse, and a huge page would make one entry cost 2 MiB. */
+    if (pages)
+        syscall(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
+    return pages;
+}
+
+void *pages_share(int fd, size_t size)
+{
+    void *pages = map(size, MAP_SHARED, fd);
+
+    if (pages)
+        syscall(SYS_madvise, pages, size, MADV_DONTFORK);
+    return pages;
+}
+
+void pages_free(void *pages, size_t size)
+{
+    if (pages)
+        syscall(SYS_munmap, pages, size);
+}
+
+void close_if_open(int fd)
+{
+    int saved_errno = errno;
+
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+    errno = saved_errno;
+}
+
+void eventfd_signal(int fd)
+{
+    uint64_t one = 1;
+
+    syscall(SYS_write, fd, &one, sizeof(one));
+}
+
+void eventfd_take(int fd)
+{
+    uint64_t count;
+    struct iovec into = {&count, sizeof(count)};
+
+    syscall(SYS_preadv2, fd, &into, 1L, -1L, -1L, RWF_NOWAIT);
+}
+
+uint64_t random_u64(void)
+{
+    uint64_t value = 0;
+
+    /* So short a read fails only by a signal, while the kernel is still gathering entropy. */
+    while (syscall(SYS_getrandom, &value, sizeof(value), 0) != sizeof(value))
+        continue;
+    return value;
+}
+
+void wait_step(unsigned *steps)
+{
+    enum {
+        SPINS = 100,
+        YIELDS = 100
+    };
+    struct timespec nap = clock_timespec(50 * MICROSECOND);
+
+    if (*steps >= SPINS + YIELDS)
+        syscall(SYS_nanosleep, &nap, NULL);
+    else if ((*steps)++ >= SPINS)
+        sched_yield();
+    else
+        cpu_relax();
+}

@@ -1,0 +1,45 @@
+/* System services in forms that are safe to use under our locks.
+ *
+ * libc's wrappers are not. Many are cancellation points, and registration caches hook mmap,
+ * munmap and malloc with code that takes its own locks and calls back into verbs. */
+#pragma once
+
+#include <pthread.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zeroed memory that costs nothing until it is touched. NULL on failure. */
+void *pages_alloc(size_t size);
+/* Maps a file that other processes share. A forked child does not inherit the mapping. */
+void *pages_share(int fd, size_t size);
+/* Undoes either. Harmless on NULL. */
+void pages_free(void *pages, size_t size);
+
+/* Does nothing for a negative `fd`. Keeps errno. */
+void close_if_open(int fd);
+
+void eventfd_signal(int fd);
+/* Reads the counter if it is not zero, whether or not the descriptor blocks. */
+void eventfd_take(int fd);
+
+uint64_t random_u64(void);
+
+/* One step of waiting for another thread or process; `steps` counts those made so far. */
+void wait_step(unsigned *steps);
+
+static inline int cancellation_defer(void)
+{
+    int state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+static inline void cancellation_restore(const int *state)
+{
+    pthread_setcancelstate(*state, NULL);
+}
+
+/* Until the end of the block, libc's calls are not cancellation points. */
+#define DEFER_CANCELLATION                                                                         \
+    __attribute__((cleanup(cancellation_restore), unused)) int cancel_state = cancellation_defer()

@@ -1,0 +1,94 @@
+/* The seam between the transport and whatever carries its packets.
+ *
+ * The caller serialises all calls on one link. A link calls its sink only from poll(). */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/list.h"
+#include "link/packet.h"
+
+struct link;
+struct link_sink;
+
+/* A sender's place in the queue for room. The sender may leave it with list_remove(). */
+struct link_waiter {
+    struct list node;
+};
+
+enum link_room {
+    LINK_HAS_ROOM,
+    LINK_FULL,        /* the waiter has been queued */
+    LINK_UNREACHABLE, /* the packet would be lost */
+};
+
+/* Where to write one packet. Other processes can change it: never read it back. */
+struct link_space {
+    struct packet *packet;
+    uint8_t *payload;
+};
+
+/* Given with a packet, and handed back with the verdict on it. */
+struct link_receipt {
+    uint64_t serial;
+    uint32_t qpn;
+    uint32_t last_psn;
+};
+
+/* The responder's standing permission for one QP's peer to write into one region. */
+struct link_grant {
+    uint32_t qpn;
+    uint32_t key;
+    uint64_t iova;
+    uint64_t length;
+    uint64_t host_address;
+    uint32_t longest_write;
+};
+
+struct link_sink {
+    struct verdict (*receive)(struct link_sink *sink, const struct packet *packet,
+                              const uint8_t *payload);
+    /* A lossless link reports on every packet with PACKET_WANTS_VERDICT, in order. Of a run of
+     * one QP's packets that were all done, it may report only the last. */
+    void (*judged)(struct link_sink *sink, const struct link_receipt *receipt,
+                   struct verdict verdict);
+    /* Any other link passes on those verdicts that arrive. */
+    void (*answered)(struct link_sink *sink, uint32_t qpn, struct verdict verdict);
+    void (*resume)(struct link_sink *sink, struct link_waiter *waiter);
+};
+
+/* Writes that the initiator places itself, when the target would otherwise have to be woken. */
+struct link_shortcut_ops {
+    bool (*asleep)(struct link *link, uint32_t dest_qpn);
+    /* If this fails, any part of the data may have been written, except its last byte. */
+    bool (*place)(struct link *link, uint32_t dest_qpn, const struct packet_target *target,
+                  const uint8_t *data);
+    /* To the sender of the packet that the sink is receiving. */
+    void (*grant)(struct link *link, const struct link_grant *grant);
+    /* Ends the grants of this QP or, if `qpn` is 0, with this key; and waits until no write is
+     * using them. */
+    void (*revoke)(struct link *link, uint32_t qpn, uint32_t key);
+};
+
+struct link_ops {
+    /* Finds room, and fills in the packet's `flags`, `dest_qpn` and `length`. The caller writes
+     * the rest, and calls commit() before anything else. */
+    enum link_room (*reserve)(struct link *link, uint32_t dest_qpn, uint32_t length, uint32_t flags,
+                              struct link_waiter *waiter, struct link_space *space);
+    void (*commit)(struct link *link, uint64_t serial, uint32_t qpn, uint32_t last_psn);
+    /* Unreliable packets for this destination have waited long enough: until it moves again,
+     * call it unreachable for them when it is full. */
+    void (*give_up)(struct link *link, uint32_t dest_qpn);
+    /* Does a bounded amount of work, and returns whether there was any. Unless `thorough`, it
+     * may put off what is cheaper a little later. */
+    bool (*poll)(struct link *link, bool thorough);
+    uint64_t (*now)(struct link *link);
+};
+
+struct link {
+    struct link_ops ops;
+    const struct link_shortcut_ops *shortcut; /* NULL if there is none */
+    struct link_sink *sink;
+    uint32_t max_payload; /* a multiple of every MTU */
+    bool lossless;
+};

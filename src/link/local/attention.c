@@ -1,0 +1,153 @@
+/* Only rings that were lately in use are polled, so idle peers cost nothing. The sender on any
+ * other ring leaves a hint in our board; and if no thread is polling, it rings our doorbell. */
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "link/local/peer.h"
+
+/* A peer that says it is polling, and consumes nothing for this long, has stopped. */
+#define NUDGE_TIME (30 * MICROSECOND)
+#define QUIET_TIME MILLISECOND
+/* Between attempts to accept a caller, when we are out of descriptors. */
+#define STARVED_TIME (10 * MILLISECOND)
+
+static void set_quiet(struct peer *peer, bool quiet)
+{
+    peer->activity.quiet = quiet;
+    if (peer->in.ring)
+        atomic_store_explicit(&peer->in.ring->quiet, quiet ? peer->hint_bit + 1 : 0,
+                              memory_order_relaxed);
+}
+
+NOINLINE void attention_activate(struct local_link *local, struct peer *peer)
+{
+    set_quiet(peer, false);
+    if (!list_linked(&peer->active_node))
+        list_append(&local->active, &peer->active_node);
+}
+
+NOINLINE void attention_follow_hints(struct local_link *local)
+{
+    /* Pairs with the release in attention_alert(). */
+    uint64_t hints = atomic_exchange_explicit(&local->board->hints, 0, memory_order_acquire);
+
+    for (; hints; hints &= hints - 1) {
+        list_for_each (node, &local->peers[__builtin_ctzll(hints)]) {
+            struct peer *peer = container_of(node, struct peer, node);
+
+            if (receiving_pending(peer))
+                attention_activate(local, peer);
+        }
+    }
+}
+
+static void ring_from(struct peer *peer, unsigned state)
+{
+    if (peer->doorbell >= 0 &&
+        atomic_load_explicit(&peer->board->doorbell, memory_order_relaxed) == state &&
+        atomic_compare_exchange_strong(&peer->board->doorbell, &state, DOORBELL_RUNG))
+        eventfd_signal(peer->doorbell);
+}
+
+NOINLINE void attention_ring_doorbell(struct local_link *local, struct peer *peer)
+{
+    if (peer == local->self) {
+        local->looped = true;
+        return;
+    }
+    /* Pairs with the fence in local_link_set_watched(). */
+    atomic_thread_fence(memory_order_seq_cst);
+    ring_from(peer, DOORBELL_ASLEEP);
+}
+
+NOINLINE void attention_alert(struct local_link *local, struct peer *peer)
+{
+    uint32_t quiet = atomic_load_explicit(&peer->out.ring->quiet, memory_order_relaxed);
+
+    /* Pairs with the acquire in attention_follow_hints(). */
+    if (quiet)
+        atomic_fetch_or_explicit(&peer->board->hints, UINT64_C(1) << (quiet - 1) % HINT_BITS,
+                                 memory_order_release);
+    attention_ring_doorbell(local, peer);
+}
+
+static void tend(struct peer *peer, uint64_t now)
+{
+    struct activity *activity = &peer->activity;
+    uint64_t still_for = now - activity->since;
+    bool awaited = peer->out.sent != peer->out.judged;
+
+    if (activity->consumed != peer->in.consumed || activity->judged != peer->out.judged ||
+        activity->awaited != awaited) {
+        if (activity->quiet)
+            set_quiet(peer, false);
+        *activity = (struct activity){peer->in.consumed, peer->out.judged, now, .awaited = awaited};
+    } else if (awaited) {
+        /* Datagrams are in no hurry, and are better left to a thread that can post receives. */
+        bool urgent = peer->sent[(peer->out.sent - 1) % RING_SLOTS].receipt.serial ||
+                      !list_empty(&peer->out.waiters);
+
+        if (urgent && !activity->nudged && still_for > NUDGE_TIME) {
+            activity->nudged = true;
+            ring_from(peer, DOORBELL_WATCHED);
+        }
+    } else if (!activity->quiet && still_for > QUIET_TIME) {
+        set_quiet(peer, true);
+        activity->since = now;
+    } else if (activity->quiet && still_for > LOCAL_SETTLING_TIME && !receiving_pending(peer)) {
+        list_remove(&peer->active_node);
+    }
+}
+
+void local_link_tend(struct link *link, uint64_t now)
+{
+    list_for_each (node, &local_of(link)->active)
+        tend(container_of(node, struct peer, active_node), now);
+}
+
+bool local_link_take_loopback(struct link *link)
+{
+    struct local_link *local = local_of(link);
+
+    if (likely(!local->looped))
+        return false;
+    local->looped = false;
+    return true;
+}
+
+void local_link_set_watched(struct link *link, bool watched)
+{
+    atomic_store_explicit(&local_of(link)->board->doorbell,
+                          watched ? DOORBELL_WATCHED : DOORBELL_ASLEEP, memory_order_relaxed);
+    /* Pairs with the fence in attention_ring_doorbell(). */
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+bool local_link_is_watched(struct link *link)
+{
+    return atomic_load_explicit(&local_of(link)->board->doorbell, memory_order_relaxed) ==
+           DOORBELL_WATCHED;
+}
+
+void local_link_wake(struct link *link)
+{
+    eventfd_signal(local_of(link)->doorbell);
+}
+
+bool local_link_wait(struct link *link, uint64_t timeout)
+{
+    struct local_link *local = local_of(link);
+    bool starved = local->starved;
+    struct pollfd fds[] = {{local->doorbell, POLLIN, 0},
+                           {starved ? -1 : local->sockets, POLLIN, 0}};
+
+    if (starved)
+        timeout = min_u64(timeout, STARVED_TIME);
+
+    struct timespec duration = clock_timespec(timeout);
+    ppoll(fds, ARRAY_SIZE(fds), timeout == NEVER ? NULL : &duration, NULL);
+    if (fds[0].revents)
+        eventfd_take(local->doorbell);
+    return starved || fds[1].revents;
+}

@@ -1,0 +1,183 @@
+#include "link/local/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "link/local/fabric_dir.h"
+
+#define BLOCK_PREFIX "qp-"
+#define LANE_PREFIX "lane-"
+#define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+struct name {
+    char text[32];
+};
+
+static struct name make_name(const char *prefix, uint64_t number)
+{
+    struct name name;
+
+    (void)snprintf(name.text, sizeof(name.text), "%s%" PRIx64, prefix, number);
+    return name;
+}
+
+/* Returns 0 for a name of another kind. */
+static uint64_t parse_name(const char *prefix, const char *name)
+{
+    return strncmp(name, prefix, strlen(prefix)) ? 0 : strtoull(name + strlen(prefix), NULL, 16);
+}
+
+/* By way of our descriptor, since a socket's address has room for only a short path. */
+static struct sockaddr_un socket_address(const struct directory *directory, uint64_t id)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    (void)snprintf(address.sun_path, sizeof(address.sun_path), "/proc/thread-self/fd/%d/%s",
+                   directory->fd, make_name(LANE_PREFIX, id).text);
+    return address;
+}
+
+static int lock_block(const struct directory *directory, uint32_t block, short type)
+{
+    struct flock lock = {.l_type = type, .l_start = block, .l_len = 1};
+
+    return fcntl(directory->numbers, F_OFD_SETLK, &lock) ? -errno : 0;
+}
+
+uint64_t directory_find_owner(const struct directory *directory, uint32_t block)
+{
+    struct name target = {""};
+
+    if (readlinkat(directory->fd, make_name(BLOCK_PREFIX, block).text, target.text,
+                   sizeof(target.text) - 1) < 0)
+        return 0;
+    return parse_name(LANE_PREFIX, target.text);
+}
+
+/* With the block locked. The socket goes first, since only the link can lead a later lane to it. */
+static void remove_names(const struct directory *directory, uint32_t block)
+{
+    unlinkat(directory->fd, make_name(LANE_PREFIX, directory_find_owner(directory, block)).text, 0);
+    unlinkat(directory->fd, make_name(BLOCK_PREFIX, block).text, 0);
+}
+
+/* Before we own any block, as our own locks would not stop us. */
+static int remove_the_dead(const struct directory *directory)
+{
+    int fd = openat(directory->fd, ".", O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return -errno;
+
+    DIR *listing = fdopendir(fd);
+    if (!listing) {
+        close(fd);
+        return -ENOMEM;
+    }
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        uint64_t block = parse_name(BLOCK_PREFIX, entry->d_name);
+
+        if (block && block < DIRECTORY_BLOCKS && !lock_block(directory, block, F_WRLCK)) {
+            remove_names(directory, block);
+            lock_block(directory, block, F_UNLCK);
+        }
+    }
+    closedir(listing);
+    return 0;
+}
+
+int directory_join(struct directory *directory, const char *path)
+{
+    *directory = (struct directory){.numbers = -1, .listener = -1, .id = random_u64() | 1};
+    directory->fd = fabric_dir_open(path);
+    if (directory->fd < 0)
+        return directory->fd;
+
+    directory->numbers =
+        openat(directory->fd, "numbers", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (directory->numbers < 0)
+        return -errno;
+    directory->listener = socket(AF_UNIX, SOCKET_TYPE, 0);
+    if (directory->listener < 0)
+        return -errno;
+    return remove_the_dead(directory);
+}
+
+void directory_leave(struct directory *directory)
+{
+    for (size_t i = 0; i < LOCAL_MAX_BLOCKS; i++)
+        if (directory->blocks[i])
+            remove_names(directory, directory->blocks[i]);
+}
+
+void directory_close(struct directory *directory)
+{
+    close_if_open(directory->listener);
+    close_if_open(directory->numbers);
+    close_if_open(directory->fd);
+}
+
+static int publish_block(struct directory *directory, uint32_t block)
+{
+    struct sockaddr_un address = socket_address(directory, directory->id);
+
+    remove_names(directory, block);
+    if (symlinkat(make_name(LANE_PREFIX, directory->id).text, directory->fd,
+                  make_name(BLOCK_PREFIX, block).text))
+        return -errno;
+    if (!directory->listening &&
+        (bind(directory->listener, (struct sockaddr *)&address, sizeof(address)) ||
+         listen(directory->listener, SOMAXCONN)))
+        return -errno;
+    directory->listening = true;
+    directory->blocks[block % LOCAL_MAX_BLOCKS] = block;
+    return 0;
+}
+
+int directory_claim_block(struct directory *directory)
+{
+    /* At random, so that packets for a dead lane's QPs are unlikely to find new ones. */
+    uint32_t first = (uint32_t)random_u64();
+
+    for (uint32_t i = 0; i < DIRECTORY_BLOCKS; i++) {
+        uint32_t block = (first + i) % DIRECTORY_BLOCKS;
+
+        /* The first block has the management QPs, and the last the multicast number. */
+        if (block == 0 || block == DIRECTORY_BLOCKS - 1 ||
+            directory->blocks[block % LOCAL_MAX_BLOCKS])
+            continue;
+
+        int error = lock_block(directory, block, F_WRLCK);
+        if (error == -EAGAIN)
+            continue;
+        if (!error)
+            error = publish_block(directory, block);
+        if (!error)
+            return (int)block;
+        lock_block(directory, block, F_UNLCK);
+        return error;
+    }
+    return -ENOMEM;
+}
+
+int directory_call(const struct directory *directory, uint64_t id)
+{
+    struct sockaddr_un address = socket_address(directory, id);
+    int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
+
+    if (fd >= 0 && !connect(fd, (struct sockaddr *)&address, sizeof(address)))
+        return fd;
+
+    close_if_open(fd);
+    return -errno;
+}

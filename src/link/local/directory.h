@@ -1,0 +1,34 @@
+/* One lane's entries in the fabric directory.
+ *
+ *   numbers    an empty file; a lock on byte N is the ownership of block N of QP numbers
+ *   qp-N       a symbolic link, from block N to its owner's socket
+ *   lane-ID    that socket
+ *
+ * The kernel drops a dead lane's locks, and the next lane to join removes its names. */
+#pragma once
+
+#include "link/local/local.h"
+
+#define DIRECTORY_BLOCKS ((QPN_MASK + 1) / LOCAL_BLOCK_NUMBERS)
+
+struct directory {
+    int fd;
+    int numbers;
+    int listener;
+    bool listening;
+    uint64_t id;
+    uint16_t blocks[LOCAL_MAX_BLOCKS]; /* by block number modulo its size; 0 for none */
+};
+
+/* Even if this fails, directory_close() must follow. */
+int directory_join(struct directory *directory, const char *path);
+/* Removes our names. */
+void directory_leave(struct directory *directory);
+void directory_close(struct directory *directory);
+
+/* Returns a block's number or a negative errno. From the first on, `listener` takes calls. */
+int directory_claim_block(struct directory *directory);
+/* The id of the lane that owns the block, or last did; or 0. */
+uint64_t directory_find_owner(const struct directory *directory, uint32_t block);
+/* Returns a connected socket or a negative errno, without waiting for the lane. */
+int directory_call(const struct directory *directory, uint64_t id);

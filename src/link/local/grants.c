@@ -1,0 +1,188 @@
+/* Writing into a peer's memory through /proc/PID/mem, within what the peer has granted. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "link/local/peer.h"
+
+#define PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define POKE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+static struct shared_grant *grant_slot(struct ring *ring, uint32_t qpn, uint32_t key)
+{
+    return &ring->grants[(qpn + (key >> 8)) % RING_GRANTS];
+}
+
+static void write_grant(struct shared_grant *shared, const struct link_grant *grant)
+{
+    uint32_t version = PEEK(shared->version);
+
+    POKE(shared->version, version + 1);
+    /* Pairs with the fence in read_grant(). */
+    atomic_thread_fence(memory_order_release);
+    POKE(shared->qpn, grant->qpn);
+    POKE(shared->key, grant->key);
+    POKE(shared->longest_write, grant->longest_write);
+    POKE(shared->iova, grant->iova);
+    POKE(shared->length, grant->length);
+    POKE(shared->host_address, grant->host_address);
+    /* Pairs with the acquire in read_grant(). */
+    atomic_store_explicit(&shared->version, version + 2, memory_order_release);
+}
+
+static bool read_grant(struct shared_grant *shared, struct link_grant *grant)
+{
+    /* Pairs with the release in write_grant(). */
+    uint32_t version = atomic_load_explicit(&shared->version, memory_order_acquire);
+
+    grant->qpn = PEEK(shared->qpn);
+    grant->key = PEEK(shared->key);
+    grant->longest_write = PEEK(shared->longest_write);
+    grant->iova = PEEK(shared->iova);
+    grant->length = PEEK(shared->length);
+    grant->host_address = PEEK(shared->host_address);
+    /* Pairs with the fence in write_grant(). */
+    atomic_thread_fence(memory_order_acquire);
+    return version % 2 == 0 && version == PEEK(shared->version);
+}
+
+static void give(struct link *link, const struct link_grant *grant)
+{
+    struct inbound *in = &local_of(link)->receiving->in;
+    struct shared_grant *shared = grant_slot(in->ring, grant->qpn, grant->key);
+
+    in->has_grants = true;
+    if (PEEK(shared->qpn) != grant->qpn || PEEK(shared->key) != grant->key)
+        write_grant(shared, grant);
+}
+
+static bool has_hung_up(const struct peer *peer)
+{
+    struct pollfd socket = {peer->socket, POLLIN, 0};
+
+    return poll(&socket, 1, 0) == 1;
+}
+
+/* Also waits for a write whose grant has been displaced by another since it began. */
+static void revoke_from(struct peer *peer, uint32_t qpn, uint32_t key)
+{
+    struct ring *ring = peer->in.ring;
+
+    for (struct shared_grant *shared = ring->grants; shared < ring->grants + RING_GRANTS; shared++)
+        if (qpn ? PEEK(shared->qpn) == qpn : PEEK(shared->key) == key)
+            write_grant(shared, &(struct link_grant){0});
+
+    /* With the fence in place(): it sees that the grant is gone, or we see that it is busy. */
+    atomic_thread_fence(memory_order_seq_cst);
+    /* These loads pair with the release in place(). */
+    uint32_t placing = atomic_load_explicit(&ring->placing, memory_order_acquire);
+    for (unsigned steps = 0;
+         placing % 2 && atomic_load_explicit(&ring->placing, memory_order_acquire) == placing &&
+         !has_hung_up(peer);)
+        wait_step(&steps);
+}
+
+static void revoke_all(struct link *link, uint32_t qpn, uint32_t key)
+{
+    DEFER_CANCELLATION;
+
+    for_each_peer (peer, local_of(link))
+        if (peer->in.has_grants)
+            revoke_from(peer, qpn, key);
+}
+
+/* The open file belongs to the address space, whatever later becomes of the process number. That
+ * number may mean another process to our /proc, so the nonce has the last word. */
+static COLD void open_memory(struct peer *peer)
+{
+    DEFER_CANCELLATION;
+    struct ucred owner;
+    socklen_t size = sizeof(owner);
+    char path[32];
+    uint64_t nonce;
+
+    peer->memory.tried = true;
+    if (getsockopt(peer->socket, SOL_SOCKET, SO_PEERCRED, &owner, &size))
+        return;
+    (void)snprintf(path, sizeof(path), "/proc/%d/mem", owner.pid);
+
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd >= 0 &&
+        pread(fd, &nonce, sizeof(nonce), (off_t)peer->memory.nonce_address) == sizeof(nonce) &&
+        nonce == peer->memory.nonce)
+        peer->memory.fd = fd;
+    else
+        close_if_open(fd);
+}
+
+static bool asleep(struct link *link, uint32_t dest_qpn)
+{
+    struct peer *peer = local_route(local_of(link), dest_qpn);
+
+    if (!peer || peer_is_watching(peer))
+        return false;
+    if (unlikely(!peer->memory.tried))
+        open_memory(peer);
+    return peer->memory.fd >= 0;
+}
+
+static bool write_at(int fd, uint64_t address, const uint8_t *data, size_t length)
+{
+    /* Not pwrite(): that is a cancellation point. */
+    return !length || syscall(SYS_pwrite64, fd, data, length, address) == (long)length;
+}
+
+static bool write_granted(const struct peer *peer, uint32_t dest_qpn,
+                          const struct packet_target *target, const uint8_t *data)
+{
+    struct link_grant grant;
+
+    if (!read_grant(grant_slot(peer->out.ring, dest_qpn, target->key), &grant) ||
+        grant.qpn != dest_qpn || grant.key != target->key || target->length > grant.longest_write ||
+        !range_contains(grant.iova, grant.length, target->address, target->length))
+        return false;
+
+    /* The kernel's copy keeps no order between cache lines, so the last gets a call of its own. */
+    uint64_t start = grant.host_address + (target->address - grant.iova);
+    size_t tail = min_u64(target->length, (start + target->length - 1) % CACHE_LINE + 1);
+    size_t body = target->length - tail;
+    return write_at(peer->memory.fd, start, data, body) &&
+           write_at(peer->memory.fd, start + body, data + body, tail);
+}
+
+static bool place(struct link *link, uint32_t dest_qpn, const struct packet_target *target,
+                  const uint8_t *data)
+{
+    struct peer *peer = local_route(local_of(link), dest_qpn);
+    atomic_uint *placing = &peer->out.ring->placing;
+    uint64_t start = clock_now();
+
+    if (start < peer->memory.isolated_from)
+        return false;
+
+    uint32_t busy = PEEK(*placing) | 1;
+    POKE(*placing, busy);
+    /* Pairs with the fence in revoke_from(). */
+    atomic_thread_fence(memory_order_seq_cst);
+    bool placed = write_granted(peer, dest_qpn, target, data);
+    /* Pairs with the acquires in revoke_from(). */
+    atomic_store_explicit(placing, busy + 1, memory_order_release);
+
+    /* A reply takes about as long as the write did. A write that comes much sooner is part of a
+     * stream, for which one wake-up is cheaper than a system call each. */
+    uint64_t end = clock_now();
+    peer->memory.isolated_from = end + (end - start) / 4;
+    return placed;
+}
+
+const struct link_shortcut_ops grants_ops = {
+    .asleep = asleep,
+    .place = place,
+    .grant = give,
+    .revoke = revoke_all,
+};

@@ -1,0 +1,105 @@
+#include "link/local/hello.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "link/local/shared.h"
+
+#define FDS_SIZE (HELLO_FDS * sizeof(int))
+
+struct envelope {
+    struct msghdr header;
+    struct iovec data;
+    alignas(struct cmsghdr) char control[CMSG_SPACE(FDS_SIZE)];
+};
+
+static void prepare(struct envelope *envelope, struct hello *hello)
+{
+    *envelope = (struct envelope){
+        .header = {.msg_iov = &envelope->data,
+                   .msg_iovlen = 1,
+                   .msg_control = envelope->control,
+                   .msg_controllen = sizeof(envelope->control)},
+        .data = {hello, sizeof(*hello)},
+    };
+}
+
+int hello_send(int socket, const struct hello *hello, const int fds[HELLO_FDS])
+{
+    struct hello copy = *hello;
+    struct envelope envelope;
+
+    prepare(&envelope, &copy);
+    if (fds) {
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&envelope.header);
+
+        rights->cmsg_len = CMSG_LEN(FDS_SIZE);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(rights), fds, FDS_SIZE);
+    } else {
+        envelope.header.msg_controllen = 0;
+    }
+    return sendmsg(socket, &envelope.header, MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+int hello_receive(int socket, struct hello *hello, int fds[HELLO_FDS])
+{
+    struct envelope envelope;
+
+    prepare(&envelope, hello);
+    ssize_t size = recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC);
+    /* The kernel reports once that the peer left our hello unread, before what the peer sent. */
+    if (size < 0 && errno == ECONNRESET)
+        size = recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC);
+    if (size <= 0)
+        return size < 0 && errno == EAGAIN ? -EAGAIN : -EPIPE;
+
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(&envelope.header);
+    size_t count = rights ? (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    int error = 0;
+
+    if (size != sizeof(*hello) || hello->version != PROTOCOL_VERSION || !hello->id)
+        error = -EPROTO;
+    else if (count != HELLO_FDS)
+        error = -EMFILE;
+
+    for (size_t i = 0; i < count; i++) {
+        int fd;
+
+        memcpy(&fd, CMSG_DATA(rights) + i * sizeof(fd), sizeof(fd));
+        if (error)
+            close(fd);
+        else
+            fds[i] = fd;
+    }
+    return error;
+}
+
+void *sealed_memory_create(const char *name, size_t size, int *fd)
+{
+    *fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (*fd < 0 || ftruncate(*fd, (off_t)size) ||
+        fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+        return NULL;
+    return pages_share(*fd, size);
+}
+
+void *sealed_memory_map(int fd, size_t size)
+{
+    int seals = fcntl(fd, F_GET_SEALS);
+    struct stat status;
+
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) ||
+        (size_t)status.st_size != size) {
+        errno = EBADMSG;
+        return NULL;
+    }
+    return pages_share(fd, size);
+}

@@ -1,0 +1,31 @@
+/* The one message that each side of a connection sends, and the memory that comes with it. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct hello {
+    uint32_t version; /* first in every version */
+    uint32_t reserved;
+    uint64_t id;
+    uint64_t nonce;
+    uint64_t nonce_address;
+};
+
+enum hello_fd {
+    HELLO_RING, /* the one that the speaker fills */
+    HELLO_BOARD,
+    HELLO_DOORBELL,
+    HELLO_FDS,
+};
+
+/* Without `fds`, only tells our version to a peer that has another. */
+int hello_send(int socket, const struct hello *hello, const int fds[HELLO_FDS]);
+/* Fails with -EAGAIN if it is too early, -EPIPE if the peer is gone, -EPROTO if it has another
+ * version, and -EMFILE if we had no room for the descriptors. */
+int hello_receive(int socket, struct hello *hello, int fds[HELLO_FDS]);
+
+/* Memory whose size no one can change, so that using it cannot raise SIGBUS. These return NULL
+ * and set errno on failure; the caller closes `fd` either way, if it is not negative. */
+void *sealed_memory_create(const char *name, size_t size, int *fd);
+void *sealed_memory_map(int fd, size_t size);

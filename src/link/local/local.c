@@ -1,0 +1,113 @@
+/* Opening and closing a local link. */
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "link/local/hello.h"
+#include "link/local/peer.h"
+
+static uint64_t now(struct link *link)
+{
+    (void)link;
+    return clock_now();
+}
+
+static const struct link local_link = {
+    .ops =
+        {
+            .reserve = sending_reserve,
+            .commit = sending_commit,
+            .give_up = sending_give_up,
+            .poll = receiving_poll,
+            .now = now,
+        },
+    .max_payload = RING_MAX_PAYLOAD,
+    .lossless = true,
+};
+
+static void release(struct local_link *local, bool inherited)
+{
+    DEFER_CANCELLATION;
+
+    if (!inherited) {
+        directory_leave(&local->directory);
+        pages_free(local->board, sizeof(*local->board));
+    }
+    directory_close(&local->directory);
+    for_each_peer (peer, local)
+        peer_free(local, peer, inherited);
+    close_if_open(local->board_fd);
+    close_if_open(local->doorbell);
+    close_if_open(local->sockets);
+    pages_free(local, sizeof(*local));
+}
+
+static int acquire(struct local_link *local, const struct local_options *options)
+{
+    int error = directory_join(&local->directory, options->fabric);
+
+    if (error)
+        return error;
+    local->board = sealed_memory_create("softhca-board", sizeof(struct board), &local->board_fd);
+    if (!local->board || !peer_create_self(local))
+        return -errno;
+    local->board->doorbell = DOORBELL_ASLEEP;
+    local->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (local->doorbell < 0)
+        return -errno;
+    local->sockets = epoll_create1(EPOLL_CLOEXEC);
+    return local->sockets < 0 ? -errno : 0;
+}
+
+int local_link_open(const struct local_options *options, struct link **link)
+{
+    DEFER_CANCELLATION;
+    struct local_link *local = pages_alloc(sizeof(*local));
+
+    if (!local)
+        return -ENOMEM;
+    local->link = local_link;
+    local->link.shortcut = options->shortcut ? &grants_ops : NULL;
+    local->board_fd = local->doorbell = local->sockets = -1;
+    local->nonce = random_u64();
+    local->self_board.doorbell = DOORBELL_RUNG;
+    list_init(&local->active);
+    for (size_t i = 0; i < HINT_BITS; i++)
+        list_init(&local->peers[i]);
+
+    int error = acquire(local, options);
+    if (error)
+        release(local, false);
+    else
+        *link = &local->link;
+    return error;
+}
+
+void local_link_close(struct link *link)
+{
+    release(local_of(link), false);
+}
+
+void local_link_forget(struct link *link)
+{
+    release(local_of(link), true);
+}
+
+int local_link_claim_numbers(struct link *link)
+{
+    DEFER_CANCELLATION;
+    struct local_link *local = local_of(link);
+    struct epoll_event event = {.events = EPOLLIN};
+    int block = directory_claim_block(&local->directory);
+
+    if (block < 0)
+        return block;
+    /* Not earlier: a socket that is not listening is always ready. */
+    if (epoll_ctl(local->sockets, EPOLL_CTL_ADD, local->directory.listener, &event) &&
+        errno != EEXIST)
+        return -errno;
+    local->routes[block] = local->self;
+    return block * (int)LOCAL_BLOCK_NUMBERS;
+}

@@ -1,0 +1,45 @@
+/* The local link: rings in shared memory between the lanes of one fabric.
+ *
+ * The caller serialises these calls with those of the link, unless one says otherwise. */
+#pragma once
+
+#include "link/link.h"
+
+/* QP numbers are claimed in blocks. One link's numbers differ modulo its most. */
+#define LOCAL_BLOCK_NUMBERS 1024U
+#define LOCAL_MAX_BLOCKS 128U
+
+struct local_options {
+    const char *fabric; /* NULL for the default */
+    bool shortcut;
+};
+
+/* Joins the fabric. */
+int local_link_open(const struct local_options *options, struct link **link);
+/* All grants have been revoked. */
+void local_link_close(struct link *link);
+/* In a forked child: lets go of everything, and leaves the parent's membership as it is. */
+void local_link_forget(struct link *link);
+
+/* Returns the first number of a new block, or a negative errno. */
+int local_link_claim_numbers(struct link *link);
+
+/* Needs no lock. Sleeps until the doorbell rings, a peer comes or goes, or `timeout`
+ * nanoseconds pass. Returns whether local_link_meet_peers() is needed. */
+bool local_link_wait(struct link *link, uint64_t timeout);
+void local_link_meet_peers(struct link *link);
+/* Needs no lock. Ends local_link_wait(). */
+void local_link_wake(struct link *link);
+
+/* Tells senders whether they can do without the doorbell. A sender may miss the change to false,
+ * since it uses no fence: poll again at once, and once more after LOCAL_SETTLING_TIME. */
+void local_link_set_watched(struct link *link, bool watched);
+/* Needs no lock. Becomes false by itself when a sender has waited too long. */
+bool local_link_is_watched(struct link *link);
+/* Far longer than a store takes to become visible. */
+#define LOCAL_SETTLING_TIME UINT64_C(1000000)
+
+/* Whether the link has sent something to itself since the last call. That rings no doorbell. */
+bool local_link_take_loopback(struct link *link);
+/* To be called now and then while polling. */
+void local_link_tend(struct link *link, uint64_t now);

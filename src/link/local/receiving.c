@@ -1,0 +1,129 @@
+#include <string.h>
+
+#include "link/local/peer.h"
+
+/* One poll takes about this much from a ring, so that the application gets to refill its queues. */
+#define BATCH_PACKETS 16
+#define BATCH_BYTES (64U * 1024)
+/* Reading a peer's consumed count takes that cache line away from it. So while it is sending, wait
+ * this many polls for the count to come with a packet. */
+#define PATIENCE 64
+
+static ALWAYS_INLINE bool next_stamp(const struct inbound *in, uint32_t *stamp)
+{
+    /* Pairs with the release in sending_commit(). */
+    *stamp = atomic_load_explicit(&in->ring->slots[in->consumed % RING_SLOTS].stamp,
+                                  memory_order_acquire);
+    return (uint16_t)*stamp == (uint16_t)(in->consumed + 1);
+}
+
+bool receiving_pending(const struct peer *peer)
+{
+    uint32_t stamp;
+
+    return peer->in.ring && next_stamp(&peer->in, &stamp);
+}
+
+/* There is always room: a sender reads the objection to a slot before it uses the slot again. */
+static COLD void object(struct inbound *in, struct verdict verdict)
+{
+    in->ring->objections[in->objection_count++ % RING_SLOTS] =
+        (struct objection){in->consumed, verdict};
+    /* Pairs with the acquire in sending_judge(). */
+    atomic_store_explicit(&in->ring->objection_count, in->objection_count, memory_order_release);
+}
+
+static ALWAYS_INLINE struct verdict deliver(struct link_sink *sink, struct inbound *in,
+                                            const union slot *slot)
+{
+    const struct packet *packet = &slot->packet;
+    const uint8_t *payload = slot->bytes;
+
+    if (!payload_is_inline(packet->flags, packet->length)) {
+        if (unlikely(packet->length > RING_MAX_PAYLOAD))
+            return (struct verdict){.kind = VERDICT_DROPPED};
+
+        uint32_t start = bulk_start(in->bulk_end, packet->length);
+        payload = &in->ring->bulk[start % RING_BULK_BYTES];
+        in->bulk_end = start + packet->length;
+    }
+    return sink->receive(sink, packet, payload);
+}
+
+static void publish_consumed(struct local_link *local, struct peer *peer, uint32_t flags)
+{
+    /* Pairs with the acquire in sending_read_consumed(). */
+    atomic_store_explicit(&peer->in.ring->consumed, peer->in.consumed, memory_order_release);
+    /* Without a fence, as in sending_commit(). */
+    atomic_signal_fence(memory_order_seq_cst);
+    if ((flags & PACKET_WAKE_SENDER) && unlikely(!peer_is_watching(peer)))
+        attention_ring_doorbell(local, peer);
+}
+
+static NOINLINE void consume_batch(struct local_link *local, struct peer *peer, uint32_t stamp)
+{
+    struct inbound *in = &peer->in;
+    uint32_t packets = 0;
+    uint32_t bytes = 0;
+    uint32_t flags = 0;
+
+    local->receiving = peer;
+    do {
+        union slot slot;
+
+        memcpy(&slot, &in->ring->slots[in->consumed % RING_SLOTS], sizeof(slot));
+        /* Or the compiler could read the shared slot again in place of the copy. */
+        atomic_signal_fence(memory_order_seq_cst);
+        if (stamp >> 16 != (uint16_t)peer->out.judged)
+            sending_judge(local, peer, stamp >> 16);
+
+        struct verdict verdict = deliver(local->link.sink, in, &slot);
+        if (unlikely(verdict.kind != VERDICT_DONE) && (slot.packet.flags & PACKET_WANTS_VERDICT))
+            object(in, verdict);
+        in->consumed++;
+        flags |= slot.packet.flags;
+        bytes += slot.packet.length;
+    } while (++packets < BATCH_PACKETS && bytes < BATCH_BYTES && next_stamp(in, &stamp));
+    publish_consumed(local, peer, flags);
+    peer->out.patience = PATIENCE;
+}
+
+bool receiving_consume(struct local_link *local, struct peer *peer)
+{
+    uint32_t stamp;
+
+    if (!peer->in.ring || !next_stamp(&peer->in, &stamp))
+        return false;
+    consume_batch(local, peer, stamp);
+    return true;
+}
+
+static ALWAYS_INLINE bool poll_peer(struct local_link *local, struct peer *peer, bool thorough)
+{
+    struct outbound *out = &peer->out;
+    uint32_t judged = out->judged;
+    bool worked = receiving_consume(local, peer);
+    bool waiting = !list_empty(&out->waiters);
+
+    if (out->sent != out->judged) {
+        if (thorough || waiting || !out->patience)
+            worked |= sending_read_consumed(local, peer);
+        else
+            out->patience--;
+    }
+    if (unlikely(!list_empty(&out->waiters)) && out->judged != judged)
+        sending_resume(local, peer);
+    return worked;
+}
+
+bool receiving_poll(struct link *link, bool thorough)
+{
+    struct local_link *local = local_of(link);
+    bool worked = false;
+
+    if (unlikely(atomic_load_explicit(&local->board->hints, memory_order_relaxed)))
+        attention_follow_hints(local);
+    list_for_each (node, &local->active)
+        worked |= poll_peer(local, container_of(node, struct peer, active_node), thorough);
+    return worked;
+}

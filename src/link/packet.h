@@ -1,0 +1,83 @@
+/* What the transport and a link exchange: packets, and the responder's verdicts on them. */
+#pragma once
+
+#include <stdint.h>
+
+/* QP numbers and packet sequence numbers have 24 bits. */
+#define QPN_MASK 0xffffffU
+#define PSN_MASK 0xffffffU
+
+enum packet_op {
+    PACKET_SEND,
+    PACKET_WRITE,
+    PACKET_READ,
+    PACKET_COMPARE_SWAP,
+    PACKET_FETCH_ADD,
+    PACKET_READ_RESPONSE,
+    PACKET_ATOMIC_RESPONSE,
+    PACKET_READ_REFUSAL, /* the key of an accepted read has since been withdrawn */
+};
+
+enum packet_flag {
+    /* The service. Exactly one is set. */
+    PACKET_RC = 1 << 0,
+    PACKET_UC = 1 << 1,
+    PACKET_UD = 1 << 2,
+
+    PACKET_FIRST = 1 << 3,
+    PACKET_LAST = 1 << 4,
+    PACKET_IMMEDIATE = 1 << 5,
+    PACKET_SOLICITED = 1 << 6,
+    PACKET_TARGETED = 1 << 7,      /* `target` is present */
+    PACKET_WANTS_VERDICT = 1 << 8, /* the sender must learn what became of it */
+    PACKET_WANTS_GRANT = 1 << 9,   /* the sender would rather have placed this write itself */
+    PACKET_LINK_FLAG = 1 << 15,    /* the link's own */
+};
+
+struct packet_target {
+    uint64_t address;
+    uint32_t key;
+    uint32_t length; /* of the whole message */
+};
+
+/* One packet stands for a run of MTU-sized wire packets, and uses a PSN for each. */
+struct packet {
+    struct packet_target target; /* without PACKET_TARGETED, the link may use these bytes */
+    uint8_t op;
+    uint8_t mtu_log2;
+    uint16_t flags;
+    uint32_t dest_qpn;
+    uint32_t source_qpn;
+    uint32_t psn;
+    uint32_t length; /* of the payload */
+    union {
+        uint32_t path; /* RC and UC: a digest of the source and destination addresses */
+        uint32_t qkey; /* UD */
+    };
+    uint32_t immediate;
+    uint32_t link_word; /* the link's own */
+};
+
+/* The payload of an atomic request. */
+struct atomic_operands {
+    uint64_t compare_or_add;
+    uint64_t swap;
+};
+
+enum verdict_kind {
+    VERDICT_DONE,      /* `psn` is the last one executed */
+    VERDICT_DUPLICATE, /* likewise */
+    VERDICT_DROPPED,   /* a wire would carry no answer */
+    /* For the rest, `psn` is the one refused or, for VERDICT_SEQUENCE, expected. */
+    VERDICT_NOT_READY,
+    VERDICT_SEQUENCE,
+    VERDICT_INVALID,
+    VERDICT_NO_ACCESS,
+    VERDICT_FAILED,
+};
+
+struct verdict {
+    uint16_t kind;
+    uint16_t rnr_timer; /* with VERDICT_NOT_READY, in the specification's encoding */
+    uint32_t psn;
+};

@@ -1,0 +1,134 @@
+#include "transport/address.h"
+
+#include <arpa/inet.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <string.h>
+
+#include "base/compiler.h"
+
+#define IPV4_OFFSET_IN_GID 12
+#define NEXT_HEADER_IBA 0x1b
+/* Base and datagram transport headers, and the invariant CRC. */
+#define DATAGRAM_OVERHEAD (12 + 8 + 4)
+#define UDP_HEADER_SIZE 8
+
+static const struct gid ipv4_prefix = {{[10] = 0xff, [11] = 0xff}};
+
+bool gid_is_ipv4(const struct gid *gid)
+{
+    return !memcmp(gid, &ipv4_prefix, IPV4_OFFSET_IN_GID);
+}
+
+int port_find_gid(const struct port_addresses *port, const struct gid *gid)
+{
+    for (uint32_t i = 0; i < port->gid_count; i++)
+        if (!memcmp(&port->gids[i], gid, sizeof(*gid)))
+            return (int)i;
+    return -1;
+}
+
+bool route_leads_to(const struct route *route, const struct port_addresses *port)
+{
+    return route->dest_lid == port->lid && port_find_gid(port, &route->destination) >= 0;
+}
+
+/* FNV-1a. */
+static uint32_t add_to_digest(uint32_t digest, const struct gid *gid, uint16_t lid)
+{
+    const uint32_t prime = 16777619;
+
+    for (size_t i = 0; i < sizeof(gid->bytes); i++)
+        digest = (digest ^ gid->bytes[i]) * prime;
+    return (digest ^ lid) * prime;
+}
+
+uint32_t route_digest(const struct route *route)
+{
+    return add_to_digest(add_to_digest(1, &route->source, route->source_lid), &route->destination,
+                         route->dest_lid);
+}
+
+uint32_t route_reverse_digest(const struct route *route)
+{
+    return add_to_digest(add_to_digest(1, &route->destination, route->dest_lid), &route->source,
+                         route->source_lid);
+}
+
+/* Zero for a header whose checksum is right. */
+static uint16_t ipv4_checksum(const struct iphdr *header)
+{
+    uint16_t words[sizeof(*header) / 2];
+    uint32_t sum = 0;
+
+    memcpy(words, header, sizeof(words));
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        sum += words[i];
+    sum = (sum & 0xffff) + (sum >> 16);
+    return (uint16_t) ~(sum + (sum >> 16));
+}
+
+static void write_ipv4_header(const struct route *route, uint32_t length, uint8_t grh[GRH_SIZE])
+{
+    struct iphdr header = {
+        .version = 4,
+        .ihl = sizeof(header) / 4,
+        .tos = route->traffic_class,
+        .tot_len = htons(sizeof(header) + length),
+        .frag_off = htons(IP_DF),
+        .ttl = route->hop_limit,
+        .protocol = IPPROTO_UDP,
+    };
+
+    memcpy(&header.saddr, route->source.bytes + IPV4_OFFSET_IN_GID, sizeof(header.saddr));
+    memcpy(&header.daddr, route->destination.bytes + IPV4_OFFSET_IN_GID, sizeof(header.daddr));
+    header.check = ipv4_checksum(&header);
+    memset(grh, 0, GRH_SIZE - sizeof(header));
+    memcpy(grh + GRH_SIZE - sizeof(header), &header, sizeof(header));
+}
+
+void route_write_grh(const struct route *route, uint32_t length, bool immediate,
+                     uint8_t grh[GRH_SIZE])
+{
+    bool ethernet = !route->dest_lid;
+    struct ip6_hdr header;
+
+    length = align_up(length, 4) + DATAGRAM_OVERHEAD + (immediate ? 4 : 0) +
+             (ethernet ? UDP_HEADER_SIZE : 0);
+    if (gid_is_ipv4(&route->destination)) {
+        write_ipv4_header(route, length, grh);
+        return;
+    }
+    header.ip6_flow = htonl(6U << 28 | (uint32_t)route->traffic_class << 20 | route->flow_label);
+    header.ip6_plen = htons(length);
+    header.ip6_nxt = ethernet ? IPPROTO_UDP : NEXT_HEADER_IBA;
+    header.ip6_hlim = route->hop_limit;
+    memcpy(&header.ip6_src, &route->source, sizeof(route->source));
+    memcpy(&header.ip6_dst, &route->destination, sizeof(route->destination));
+    memcpy(grh, &header, sizeof(header));
+}
+
+void route_read_grh(struct route *route, const uint8_t grh[GRH_SIZE])
+{
+    struct ip6_hdr v6;
+    struct iphdr v4;
+
+    memcpy(&v6, grh, sizeof(v6));
+    memcpy(&v4, grh + GRH_SIZE - sizeof(v4), sizeof(v4));
+    uint32_t flow = ntohl(v6.ip6_flow);
+
+    if (flow >> 28 == 6) {
+        route->flow_label = flow & 0xfffff;
+        route->traffic_class = (uint8_t)(flow >> 20);
+        route->hop_limit = v6.ip6_hlim;
+        memcpy(&route->source, &v6.ip6_src, sizeof(route->source));
+        memcpy(&route->destination, &v6.ip6_dst, sizeof(route->destination));
+        return;
+    }
+    route->flow_label = 0;
+    route->traffic_class = v4.tos;
+    route->hop_limit = v4.ttl;
+    route->source = route->destination = ipv4_prefix;
+    memcpy(route->source.bytes + IPV4_OFFSET_IN_GID, &v4.saddr, sizeof(v4.saddr));
+    memcpy(route->destination.bytes + IPV4_OFFSET_IN_GID, &v4.daddr, sizeof(v4.daddr));
+}

@@ -1,0 +1,99 @@
+#include "transport/roles.h"
+
+_Static_assert(MAX_FETCHES == 16, "`owed` has a bit for each answer");
+
+struct answer *answers_add(struct queue_pair *qp, uint32_t psn)
+{
+    struct responder *responder = &qp->responder;
+    uint32_t slot = responder->accepted++ % MAX_FETCHES;
+
+    responder->owed |= 1U << slot;
+    responder->answers[slot] = (struct answer){.psn = psn};
+    return &responder->answers[slot];
+}
+
+/* Sends an answer again from `psn` on. Returns false if it is not remembered. */
+COLD bool answers_repeat(struct queue_pair *qp, uint32_t psn)
+{
+    struct responder *responder = &qp->responder;
+
+    /* Newest first, since an old answer's PSNs may have come round again. */
+    for (uint32_t age = 1; age <= min_u32(responder->accepted, MAX_FETCHES); age++) {
+        uint32_t slot = (responder->accepted - age) % MAX_FETCHES;
+        struct answer *answer = &responder->answers[slot];
+        uint32_t packets_in = (psn - answer->psn) & PSN_MASK;
+
+        if (packets_in < qp_packets(qp, answer->length)) {
+            answer->sent = packets_in << qp->settings.mtu_log2;
+            responder->owed |= 1U << slot;
+            answers_transmit(qp);
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint32_t oldest_owed(const struct responder *responder)
+{
+    uint32_t oldest = responder->accepted % MAX_FETCHES;
+    uint32_t twice = (uint32_t)responder->owed << MAX_FETCHES | responder->owed;
+
+    return (oldest + __builtin_ctz(twice >> oldest)) % MAX_FETCHES;
+}
+
+static enum link_room send_response(struct queue_pair *qp, const struct answer *answer,
+                                    enum packet_op op, const void *data, uint32_t length)
+{
+    struct link *link = qp->transport->link;
+    uint32_t flags = PACKET_RC | (answer->sent ? 0 : PACKET_FIRST) |
+                     (answer->sent + length == answer->length ? PACKET_LAST : 0);
+    struct link_space space;
+    enum link_room room =
+        link->ops.reserve(link, qp->settings.dest_qpn, length, flags, &qp->waiter, &space);
+
+    if (room == LINK_HAS_ROOM) {
+        packet_address(space.packet, qp, op, answer->psn + (answer->sent >> qp->settings.mtu_log2));
+        if (length)
+            memcpy(space.payload, data, length);
+        link->ops.commit(link, 0, 0, 0);
+    }
+    return room;
+}
+
+static COLD void refuse_read(struct queue_pair *qp, const struct answer *answer)
+{
+    if (send_response(qp, answer, PACKET_READ_REFUSAL, NULL, 0) == LINK_FULL)
+        return;
+    qp->responder.owed = 0;
+    if (qp->state != QP_ERROR)
+        qp_raise(qp, QP_EVENT_ACCESS_VIOLATION);
+    qp_fail(qp);
+}
+
+void answers_transmit(struct queue_pair *qp)
+{
+    struct responder *responder = &qp->responder;
+
+    while (responder->owed && !qp_waits_for_room(qp)) {
+        uint32_t slot = oldest_owed(responder);
+        struct answer *answer = &responder->answers[slot];
+        uint32_t length = min_u32(answer->length - answer->sent, qp->transport->link->max_payload);
+        const void *data = answer->atomic ? (const void *)&answer->original_value
+                                          : qp_map_remote(qp, ACCESS_REMOTE_READ, answer->key,
+                                                          answer->address + answer->sent, length);
+
+        if (unlikely(!data && length)) {
+            refuse_read(qp, answer);
+            return;
+        }
+
+        enum link_room room = send_response(
+            qp, answer, answer->atomic ? PACKET_ATOMIC_RESPONSE : PACKET_READ_RESPONSE, data,
+            length);
+        if (room == LINK_FULL)
+            return;
+        answer->sent += length;
+        if (answer->sent == answer->length || room == LINK_UNREACHABLE)
+            responder->owed &= ~(1U << slot);
+    }
+}

@@ -1,0 +1,186 @@
+#include "transport/operations.h"
+#include "transport/roles.h"
+
+/* Finishes the oldest request. If that overruns the CQ, the rest have been flushed on return. */
+static ALWAYS_INLINE void finish(struct queue_pair *qp, const struct send_request *request,
+                                 enum status status)
+{
+    struct requester *requester = &qp->requester;
+
+    if (requester->next == requester->completed++) {
+        requester->next = requester->completed;
+        requester->offset = 0;
+    }
+    if (status == STATUS_SUCCESS && !(request->flags & WORK_SIGNALED))
+        return;
+
+    struct completion *completion =
+        qp_add_completion(qp, qp->send_completions, status != STATUS_SUCCESS);
+    if (unlikely(!completion))
+        return;
+    *completion = (struct completion){
+        .id = request->id,
+        .queue = &qp->send_queue,
+        .retires = requester->completed - requester->reported,
+        .length = request->length,
+        .qpn = qp->number,
+        .status = status,
+        .op = operations[request->op].completion_op,
+    };
+    requester->reported = requester->completed;
+}
+
+COLD void completer_flush(struct queue_pair *qp)
+{
+    struct requester *requester = &qp->requester;
+
+    /* Ahead of everything else that this failure completes. */
+    if (requester->failure && requester->failed_index == requester->completed) {
+        enum status status = requester->failure;
+
+        requester->failure = STATUS_SUCCESS;
+        finish(qp, qp_request(qp, requester->completed), status);
+    }
+    while (requester->completed != qp->send_queue.posted)
+        finish(qp, qp_request(qp, requester->completed), STATUS_FLUSHED);
+
+    timer_stop(&qp->timer);
+    requester->started = requester->completed;
+    requester->failure = STATUS_SUCCESS;
+    requester->fetches = 0;
+    requester->rnr_wait = false;
+    requester->draining = false;
+    requester->judged_serial = requester->sent_serial;
+    qp_set_send_psn(qp, requester->fresh_psn);
+}
+
+static COLD void report_failure(struct queue_pair *qp)
+{
+    if (qp->service == PACKET_RC) {
+        qp_fail(qp);
+        return;
+    }
+    qp->state = QP_SQE;
+    completer_flush(qp);
+}
+
+static ALWAYS_INLINE void finish_acknowledged(struct queue_pair *qp)
+{
+    struct requester *requester = &qp->requester;
+
+    for (;;) {
+        if (unlikely(requester->failure) && requester->failed_index == requester->completed) {
+            report_failure(qp);
+            return;
+        }
+        if (requester->completed == requester->started)
+            break;
+
+        const struct send_request *request = qp_request(qp, requester->completed);
+        if (operations[request->op].fetches || precedes(requester->acked_psn, request->end_psn))
+            return;
+        requester->oldest_psn = request->end_psn;
+        finish(qp, request, STATUS_SUCCESS);
+    }
+
+    if (unlikely(requester->draining)) {
+        requester->draining = false;
+        if (qp->settings.report_drained)
+            qp_raise(qp, QP_EVENT_DRAINED);
+    }
+}
+
+static void note_progress(struct requester *requester)
+{
+    requester->progressed = true;
+    requester->retries_used = 0;
+    requester->rnr_retries_used = 0;
+}
+
+/* Everything before `end_psn` has been executed. */
+void completer_acknowledge(struct queue_pair *qp, uint32_t end_psn)
+{
+    struct requester *requester = &qp->requester;
+
+    if (precedes(requester->acked_psn, end_psn)) {
+        requester->acked_psn = end_psn;
+        requester->confirmed = qp->service == PACKET_RC;
+        note_progress(requester);
+    }
+    finish_acknowledged(qp);
+}
+
+/* Finishes what can be finished, and sends what was held back behind it. */
+void completer_advance(struct queue_pair *qp)
+{
+    finish_acknowledged(qp);
+    requester_transmit(qp);
+}
+
+COLD void completer_fail(struct queue_pair *qp, uint32_t index, enum status status)
+{
+    struct requester *requester = &qp->requester;
+
+    if (!requester->failure || precedes(index, requester->failed_index)) {
+        requester->failure = status;
+        requester->failed_index = index;
+    }
+    finish_acknowledged(qp);
+}
+
+static enum status take_response(struct queue_pair *qp, const struct send_request *request,
+                                 const struct packet *packet, const uint8_t *payload)
+{
+    uint32_t missing = request->length - qp->requester.fetched;
+    struct spans spans;
+
+    if (packet->op == PACKET_READ_REFUSAL)
+        return STATUS_REMOTE_ACCESS;
+    if (packet->op != (is_atomic(request->op) ? PACKET_ATOMIC_RESPONSE : PACKET_READ_RESPONSE))
+        return STATUS_BAD_RESPONSE;
+    if (!qp_mtu_agrees(qp, packet) ||
+        (packet->flags & PACKET_LAST ? packet->length != missing : packet->length >= missing))
+        return STATUS_LOCAL_LENGTH;
+    if (!spans_map(&spans, &qp->transport->keys, qp->domain, ACCESS_LOCAL_WRITE, request->sges,
+                   qp->requester.fetched, packet->length))
+        return STATUS_LOCAL_PROTECTION;
+    spans_scatter(&spans, payload);
+    return STATUS_SUCCESS;
+}
+
+void completer_receive(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload)
+{
+    struct requester *requester = &qp->requester;
+    uint32_t psn = requester_widen(requester, packet->psn);
+
+    if (!requester->fetches || !precedes(psn, requester->fresh_psn))
+        return;
+
+    /* A response acknowledges all that came before its request. */
+    completer_acknowledge(qp, psn);
+    if (!requester->fetches)
+        return;
+
+    const struct send_request *request = qp_request(qp, requester->completed);
+    if (!operations[request->op].fetches ||
+        psn != request->first_psn + (requester->fetched >> qp->settings.mtu_log2))
+        return;
+
+    enum status status = take_response(qp, request, packet, payload);
+    if (unlikely(status != STATUS_SUCCESS)) {
+        completer_fail(qp, requester->completed, status);
+        return;
+    }
+    note_progress(requester);
+    requester->fetched += packet->length;
+    if (!(packet->flags & PACKET_LAST))
+        return;
+
+    requester->fetched = 0;
+    requester->fetches--;
+    requester->oldest_psn = request->end_psn;
+    if (precedes(requester->acked_psn, request->end_psn))
+        requester->acked_psn = request->end_psn;
+    finish(qp, request, STATUS_SUCCESS);
+    completer_advance(qp);
+}

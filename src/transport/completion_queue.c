@@ -1,0 +1,35 @@
+#include "transport/completion_queue.h"
+
+static struct completion *nth(const struct completion_queue *queue, uint32_t n)
+{
+    return &queue->entries[(queue->first + n) & queue->mask];
+}
+
+void completions_purge(struct completion_queue *queue, uint32_t qpn)
+{
+    uint32_t count = completions_waiting(queue);
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        const struct completion *entry = nth(queue, i);
+
+        if (entry->qpn == qpn)
+            work_queue_retire(entry->queue, entry->retires);
+        else
+            *nth(queue, kept++) = *entry;
+    }
+    atomic_store_explicit(&queue->count, kept, memory_order_relaxed);
+}
+
+struct completion *completions_move(struct completion_queue *queue, struct completion *entries,
+                                    uint32_t mask)
+{
+    struct completion *old = queue->entries;
+
+    for (uint32_t i = 0; i < completions_waiting(queue); i++)
+        entries[i] = *nth(queue, i);
+    queue->entries = entries;
+    queue->mask = mask;
+    queue->first = 0;
+    return old;
+}

@@ -1,0 +1,56 @@
+/* The responder of a UD QP. */
+#include "transport/receives.h"
+#include "transport/roles.h"
+
+static enum status fill(const struct queue_pair *qp, const struct recv_request *request,
+                        const struct packet *packet, const struct route *route, const uint8_t *data)
+{
+    uint32_t length = packet->length - sizeof(*route);
+    uint8_t grh[GRH_SIZE];
+
+    if (GRH_SIZE + length > request->length)
+        return STATUS_LOCAL_LENGTH;
+    if (route->global) {
+        route_write_grh(route, length, packet->flags & PACKET_IMMEDIATE, grh);
+
+        enum status status = receive_fill(qp, request, 0, grh, GRH_SIZE);
+        if (status != STATUS_SUCCESS)
+            return status;
+    }
+    return receive_fill(qp, request, GRH_SIZE, data, length);
+}
+
+void responder_receive_datagram(struct queue_pair *qp, const struct packet *packet,
+                                const uint8_t *payload)
+{
+    struct route route;
+    uint32_t length = packet->length - sizeof(route);
+
+    if (packet->op != PACKET_SEND || packet->length < sizeof(route) ||
+        length > 1U << qp->settings.mtu_log2)
+        return;
+    memcpy(&route, payload, sizeof(route));
+    if (!route_leads_to(&route, qp->transport->port))
+        return;
+    if (packet->qkey != qp->settings.qkey) {
+        qp->transport->qkey_violations++;
+        return;
+    }
+
+    const struct recv_request *request = receive_claim(qp);
+    if (!request)
+        return;
+
+    enum status status = fill(qp, request, packet, &route, payload + sizeof(route));
+    if (unlikely(status != STATUS_SUCCESS)) {
+        receive_fail(qp, request, status);
+        return;
+    }
+
+    struct completion *completion = receive_deliver(qp, request, packet, GRH_SIZE + length);
+    if (completion) {
+        completion->flags |= route.global ? COMPLETION_GRH : 0;
+        completion->source_lid = route.source_lid;
+        completion->service_level = route.service_level;
+    }
+}

@@ -1,0 +1,136 @@
+/* What a QP's states mean for its queues. */
+#include "transport/receives.h"
+#include "transport/roles.h"
+
+size_t send_request_size(uint32_t service, uint32_t sges, uint32_t inline_bytes)
+{
+    size_t list = sges * sizeof(struct sge);
+    size_t trailer = service == PACKET_UD ? sizeof(struct route) : sizeof(struct atomic_operands);
+
+    return sizeof(struct send_request) + align_up(list > inline_bytes ? list : inline_bytes, 8) +
+           trailer;
+}
+
+static bool shares_recv_queue(const struct queue_pair *qp)
+{
+    return qp->recv_queue != &qp->own_recv_queue;
+}
+
+static void flush_receives(struct queue_pair *qp)
+{
+    while (qp->responder.has_receive ||
+           (!shares_recv_queue(qp) && recv_queue_available(qp->recv_queue)))
+        receive_complete(qp, receive_claim(qp), STATUS_FLUSHED, false);
+}
+
+/* Responses still owed go out all the same, since on a wire they precede the failure. */
+COLD void qp_fail(struct queue_pair *qp)
+{
+    if (qp->state == QP_ERROR)
+        return;
+    qp->state = QP_ERROR;
+    shortcut_revoke(qp);
+    completer_flush(qp);
+    flush_receives(qp);
+    if (shares_recv_queue(qp))
+        qp_raise(qp, QP_EVENT_LAST_RECEIVE);
+}
+
+COLD bool qp_make_room_for_completion(struct queue_pair *qp, struct completion_queue *queue)
+{
+    if (queue->overwrites) {
+        completions_take(queue);
+        return true;
+    }
+    if (!atomic_exchange_explicit(&queue->overrun, true, memory_order_relaxed))
+        qp->transport->events->on_overrun(queue);
+    if (qp->state != QP_ERROR) {
+        qp_raise(qp, QP_EVENT_FATAL);
+        qp_fail(qp);
+    }
+    return false;
+}
+
+/* Searching a CQ takes time, so it is done only if there can be something to find. */
+static void discard_requests(struct queue_pair *qp)
+{
+    struct work_queue *sends = &qp->send_queue;
+    struct recv_queue *receives = qp->recv_queue;
+
+    if (work_queue_held(sends) != sends->posted - qp->requester.reported)
+        completions_purge(qp->send_completions, qp->number);
+    work_queue_retire(sends, work_queue_held(sends));
+
+    if (qp->responder.has_receive)
+        work_queue_retire(&receives->work, 1);
+    if (qp->state != QP_RESET && work_queue_held(&receives->work) != recv_queue_available(receives))
+        completions_purge(qp->recv_completions, qp->number);
+    if (!shares_recv_queue(qp)) {
+        receives->claimed = receives->work.posted;
+        work_queue_retire(&receives->work, work_queue_held(&receives->work));
+    }
+}
+
+static void reset(struct queue_pair *qp)
+{
+    uint32_t posted = qp->send_queue.posted;
+
+    timer_stop(&qp->timer);
+    list_remove(&qp->waiter.node);
+    discard_requests(qp);
+    qp->requester = (struct requester){
+        .reported = posted,
+        .completed = posted,
+        .next = posted,
+        .started = posted,
+        .sent_serial = qp->transport->serial,
+        .judged_serial = qp->transport->serial,
+    };
+    qp->responder = (struct responder){.receive = qp->responder.receive};
+    qp->state = QP_RESET;
+}
+
+void qp_enter_state(struct queue_pair *qp, enum qp_state state)
+{
+    /* Both were earned under the old settings. */
+    shortcut_revoke(qp);
+    qp->requester.confirmed = false;
+
+    if (state == QP_RESET) {
+        reset(qp);
+    } else if (state == QP_ERROR) {
+        qp->responder.owed = 0;
+        qp_fail(qp);
+    } else {
+        if (state != qp->state)
+            qp->requester.draining = state == QP_SQD;
+        qp->state = state;
+        completer_advance(qp);
+    }
+}
+
+void qp_set_send_psn(struct queue_pair *qp, uint32_t psn)
+{
+    qp->requester.oldest_psn = psn;
+    qp->requester.acked_psn = psn;
+    qp->requester.fresh_psn = psn;
+}
+
+void qp_sends_posted(struct queue_pair *qp)
+{
+    struct requester *requester = &qp->requester;
+
+    if (unlikely(qp->state >= QP_SQE)) {
+        completer_flush(qp);
+        return;
+    }
+    if (qp->send_queue.posted - requester->completed <= 2 && requester->confirmed)
+        shortcut_try(qp);
+    requester_transmit(qp);
+}
+
+void qp_receives_posted(struct queue_pair *qp)
+{
+    if (unlikely(qp->state == QP_ERROR))
+        flush_receives(qp);
+}

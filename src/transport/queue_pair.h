@@ -1,0 +1,171 @@
+/* A queue pair, as the transport sees it. */
+#pragma once
+
+#include "base/timers.h"
+#include "link/link.h"
+#include "transport/completion_queue.h"
+
+/* The most reads and atomics that a QP has in progress, in each direction. */
+#define MAX_FETCHES 16
+#define RNR_RETRY_FOREVER 7
+
+/* The values are those of verbs. */
+enum qp_state {
+    QP_RESET,
+    QP_INIT,
+    QP_RTR,
+    QP_RTS,
+    QP_SQD,
+    QP_SQE,
+    QP_ERROR,
+    QP_STATES,
+};
+
+enum qp_event {
+    QP_EVENT_FATAL,
+    QP_EVENT_INVALID_REQUEST,
+    QP_EVENT_ACCESS_VIOLATION,
+    QP_EVENT_ESTABLISHED,
+    QP_EVENT_DRAINED,
+    QP_EVENT_LAST_RECEIVE,
+    QP_EVENTS,
+};
+
+/* What the owner of a QP configures. */
+struct qp_settings {
+    uint32_t dest_qpn;
+    uint32_t path_out; /* route digests */
+    uint32_t path_in;
+    uint32_t qkey;
+    uint32_t access;
+    uint8_t mtu_log2;
+    uint8_t timeout; /* 4.096 us times two to this power; 0 for never */
+    uint8_t retries;
+    uint8_t rnr_retries;
+    uint8_t rnr_timer;
+    uint8_t max_fetches_out;
+    uint8_t max_fetches_in;
+    bool report_drained;
+};
+
+/* The sending half. Its PSNs run freely in 32 bits, and only packets cut them to 24. */
+struct requester {
+    /* Indexes in the send queue: reported <= completed <= next <= started <= posted. */
+    uint32_t reported;  /* completions have been queued for everything before */
+    uint32_t completed; /* the oldest that is not finished */
+    uint32_t next;      /* the one to transmit */
+    uint32_t started;   /* the first that has no PSNs yet */
+
+    uint32_t offset;     /* bytes of `next` transmitted */
+    uint32_t fetched;    /* bytes of `completed` received */
+    uint32_t oldest_psn; /* the first of `completed` */
+    uint32_t acked_psn;  /* the first not acknowledged */
+    uint32_t fresh_psn;  /* the first that `started` will get */
+
+    /* A failure is reported only after all earlier requests have finished. */
+    uint32_t failed_index;
+    uint8_t failure; /* an enum status */
+
+    uint8_t fetches; /* started and not finished */
+    uint8_t retries_used;
+    uint8_t rnr_retries_used;
+    bool rnr_wait;   /* the timer is running for that, and nothing is sent */
+    bool progressed; /* since the timer started */
+    bool confirmed;  /* the peer has acknowledged something under the present settings */
+    bool draining;
+
+    /* For a lossless link, which tells what became of each packet. */
+    bool lost;
+    uint64_t sent_serial;
+    uint64_t judged_serial; /* verdicts up to this one are known, or no longer matter */
+};
+
+/* A read or atomic that was accepted, and is kept in case it is asked for again. */
+struct answer {
+    union {
+        uint64_t address;
+        uint64_t original_value;
+    };
+    uint32_t key;
+    uint32_t length;
+    uint32_t psn;
+    uint32_t sent; /* bytes */
+    bool atomic;
+};
+
+/* The receiving half. */
+struct responder {
+    uint32_t psn;    /* the next expected */
+    uint32_t offset; /* bytes of the present message received */
+    uint8_t op;      /* of the present message */
+    bool mid_message;
+    bool refused;     /* `psn` has been asked for: drop whatever is ahead of it */
+    bool has_receive; /* `receive` is claimed and not completed */
+    bool established;
+    bool granted; /* the link may hold grants for this QP */
+    struct packet_target target;
+    struct recv_request *receive; /* room for a copy, since a shared queue reuses its slots */
+
+    uint32_t accepted; /* answers so far */
+    uint16_t owed;     /* a bit for each slot of `answers` that is not fully sent */
+    struct answer answers[MAX_FETCHES];
+};
+
+struct queue_pair {
+    struct transport *transport;
+    const void *domain;
+    uint32_t number;
+    uint8_t service; /* PACKET_RC, PACKET_UC or PACKET_UD */
+    uint8_t state;
+    struct qp_settings settings;
+
+    struct work_queue send_queue;
+    struct completion_queue *send_completions;
+    struct requester requester;
+    struct link_waiter waiter;
+    struct timer timer;
+
+    struct recv_queue *recv_queue; /* `own_recv_queue`, or a shared one */
+    struct completion_queue *recv_completions;
+    struct recv_queue own_recv_queue;
+    struct responder responder;
+};
+
+/* The two kinds of trailer. This is where a datagram goes. */
+static inline struct route *request_route(const struct queue_pair *qp, struct send_request *request)
+{
+    return (struct route *)((uint8_t *)request + qp->send_queue.stride) - 1;
+}
+
+/* What an atomic request carries. */
+static inline struct atomic_operands *request_operands(const struct queue_pair *qp,
+                                                       struct send_request *request)
+{
+    return (struct atomic_operands *)((uint8_t *)request + qp->send_queue.stride) - 1;
+}
+
+static inline uint32_t qp_packets(const struct queue_pair *qp, uint32_t length)
+{
+    return length ? ((length - 1) >> qp->settings.mtu_log2) + 1 : 1;
+}
+
+/* Whether a wire would have carried this packet in pieces of a size that this QP accepts. */
+static inline bool qp_mtu_agrees(const struct queue_pair *qp, const struct packet *packet)
+{
+    return likely(packet->mtu_log2 == qp->settings.mtu_log2) ||
+           ((packet->flags & PACKET_LAST) &&
+            packet->length <= 1U << min_u32(packet->mtu_log2, qp->settings.mtu_log2));
+}
+
+/* The size of a send queue entry. */
+size_t send_request_size(uint32_t service, uint32_t sges, uint32_t inline_bytes);
+
+/* Makes a state change that the caller has found legal, after any change to the settings. */
+void qp_enter_state(struct queue_pair *qp, enum qp_state state);
+void qp_set_send_psn(struct queue_pair *qp, uint32_t psn);
+/* Enters the error state by itself. */
+void qp_fail(struct queue_pair *qp);
+
+/* To be called after adding to the queue. */
+void qp_sends_posted(struct queue_pair *qp);
+void qp_receives_posted(struct queue_pair *qp);

@@ -1,0 +1,100 @@
+/* Claiming, filling and completing receive requests. */
+#pragma once
+
+#include "transport/roles.h"
+
+/* The request that the present message goes into, or NULL if none has been posted. Unless it is
+ * completed at once, receive_keep() must follow. */
+static ALWAYS_INLINE const struct recv_request *receive_claim(struct queue_pair *qp)
+{
+    struct recv_queue *queue = qp->recv_queue;
+
+    if (qp->responder.has_receive)
+        return qp->responder.receive;
+    if (unlikely(!recv_queue_available(queue)))
+        return NULL;
+
+    const struct recv_request *request = work_queue_at(&queue->work, queue->claimed++);
+    if (unlikely(recv_queue_available(queue) < queue->limit)) {
+        queue->limit = 0;
+        qp->transport->events->on_recv_limit(queue);
+    }
+    return request;
+}
+
+static inline void receive_keep(struct queue_pair *qp, const struct recv_request *request)
+{
+    if (!qp->responder.has_receive)
+        memcpy(qp->responder.receive, request, recv_request_size(request->sge_count));
+    qp->responder.has_receive = true;
+}
+
+static ALWAYS_INLINE enum status receive_fill(const struct queue_pair *qp,
+                                              const struct recv_request *request, uint32_t offset,
+                                              const uint8_t *data, uint32_t length)
+{
+    struct spans spans;
+
+    if (unlikely((uint64_t)offset + length > request->length))
+        return STATUS_LOCAL_LENGTH;
+    if (unlikely(!spans_map(&spans, &qp->transport->keys, qp->recv_queue->domain,
+                            ACCESS_LOCAL_WRITE, request->sges, offset, length)))
+        return STATUS_LOCAL_PROTECTION;
+    spans_scatter(&spans, data);
+    return STATUS_SUCCESS;
+}
+
+/* Returns the completion for the caller to add to, or NULL if it was lost to an overrun. */
+static ALWAYS_INLINE struct completion *receive_complete(struct queue_pair *qp,
+                                                         const struct recv_request *request,
+                                                         enum status status, bool solicited)
+{
+    qp->responder.has_receive = false;
+
+    struct completion *completion =
+        qp_add_completion(qp, qp->recv_completions, solicited || status != STATUS_SUCCESS);
+    if (unlikely(!completion)) {
+        /* Or a shared queue would be the smaller for ever. */
+        work_queue_retire(&qp->recv_queue->work, 1);
+        return NULL;
+    }
+    *completion = (struct completion){
+        .id = request->id,
+        .queue = &qp->recv_queue->work,
+        .retires = 1,
+        .qpn = qp->number,
+        .status = status,
+        .op = COMPLETED_RECEIVE,
+    };
+    return completion;
+}
+
+/* A fault that a receive's completion reports needs no event. */
+static inline void receive_fail(struct queue_pair *qp, const struct recv_request *request,
+                              enum status status)
+{
+    receive_complete(qp, request, status, false);
+    qp_fail(qp);
+}
+
+/* Completes a receive with the message of `length` bytes that this packet ends. */
+static ALWAYS_INLINE struct completion *receive_deliver(struct queue_pair *qp,
+                                                        const struct recv_request *request,
+                                                        const struct packet *packet,
+                                                        uint32_t length)
+{
+    struct completion *completion =
+        receive_complete(qp, request, STATUS_SUCCESS, packet->flags & PACKET_SOLICITED);
+
+    if (unlikely(!completion))
+        return NULL;
+    completion->length = length;
+    completion->source_qpn = packet->source_qpn & QPN_MASK;
+    if (packet->op == PACKET_WRITE)
+        completion->op = COMPLETED_RECEIVE_WRITE;
+    if (packet->flags & PACKET_IMMEDIATE) {
+        completion->immediate = packet->immediate;
+        completion->flags = COMPLETION_IMMEDIATE;
+    }
+    return completion;
+}

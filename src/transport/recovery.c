@@ -1,0 +1,219 @@
+/* A link that may lose packets needs a timer for everything outstanding. A lossless one reports
+ * each drop, so its timer runs only after one, and a peer that is merely stopped uses no retry. */
+#include "base/clock.h"
+#include "transport/operations.h"
+#include "transport/roles.h"
+
+#define TIMEOUT_UNIT UINT64_C(4096)
+/* On a lossless link, the least time before asking again for a response that is overdue. */
+#define ENQUIRY_TIME (10 * MILLISECOND)
+/* How long unreliable packets wait for a peer that consumes nothing. */
+#define STALL_TIME (100 * MILLISECOND)
+
+/* The specification's table: 10 us for 1, then 20 and 30, doubling at every second step. */
+static uint64_t rnr_delay(uint32_t code)
+{
+    code = code % 32 ? code % 32 : 32;
+    if (code == 1)
+        return 10 * MICROSECOND;
+    return (code % 2 ? 30 : 20) * MICROSECOND << (code / 2 - 1);
+}
+
+static void start_timer(struct queue_pair *qp, uint64_t duration)
+{
+    struct link *link = qp->transport->link;
+
+    qp->requester.progressed = false;
+    timer_start(&qp->transport->timers, &qp->timer, link->ops.now(link), duration);
+}
+
+static bool silence_means_loss(const struct queue_pair *qp)
+{
+    return qp->requester.lost || !qp->transport->link->lossless;
+}
+
+void recovery_watch(struct queue_pair *qp)
+{
+    uint64_t timeout = TIMEOUT_UNIT << qp->settings.timeout;
+
+    if (qp->settings.timeout && !timer_running(&qp->timer))
+        start_timer(qp, silence_means_loss(qp) || timeout > ENQUIRY_TIME ? timeout : ENQUIRY_TIME);
+}
+
+COLD void recovery_note_loss(struct queue_pair *qp)
+{
+    qp->requester.lost = true;
+    recovery_watch(qp);
+}
+
+void recovery_note_stall(struct queue_pair *qp)
+{
+    if (qp->service != PACKET_RC && !timer_running(&qp->timer))
+        start_timer(qp, STALL_TIME);
+}
+
+/* `psn` has been given to a request that is not finished. */
+static void fail_at(struct queue_pair *qp, uint32_t psn, enum status status)
+{
+    uint32_t index = qp->requester.completed;
+
+    while (!precedes(psn, qp_request(qp, index)->end_psn))
+        index++;
+    completer_fail(qp, index, status);
+}
+
+static void retry_from(struct queue_pair *qp, uint32_t psn)
+{
+    if (qp->requester.retries_used++ >= qp->settings.retries) {
+        fail_at(qp, psn, STATUS_RETRY_EXCEEDED);
+        return;
+    }
+    requester_go_back(qp, psn);
+    requester_transmit(qp);
+}
+
+static void wait_for_receiver(struct queue_pair *qp, uint32_t psn, uint32_t timer_code)
+{
+    struct requester *requester = &qp->requester;
+
+    if (requester->rnr_wait)
+        return;
+    requester_go_back(qp, psn);
+    if (qp->settings.rnr_retries != RNR_RETRY_FOREVER &&
+        requester->rnr_retries_used++ >= qp->settings.rnr_retries) {
+        fail_at(qp, psn, STATUS_RNR_RETRY_EXCEEDED);
+        return;
+    }
+    requester->retries_used = 0;
+    requester->rnr_wait = true;
+    start_timer(qp, rnr_delay(timer_code));
+}
+
+static COLD void refused(struct queue_pair *qp, uint32_t psn, struct verdict verdict)
+{
+    completer_acknowledge(qp, psn);
+    if (qp->state == QP_ERROR)
+        return;
+
+    switch (verdict.kind) {
+    case VERDICT_NOT_READY:
+        wait_for_receiver(qp, psn, verdict.rnr_timer);
+        break;
+    case VERDICT_SEQUENCE:
+        retry_from(qp, psn);
+        break;
+    case VERDICT_INVALID:
+        fail_at(qp, psn, STATUS_REMOTE_INVALID);
+        break;
+    case VERDICT_NO_ACCESS:
+        fail_at(qp, psn, STATUS_REMOTE_ACCESS);
+        break;
+    case VERDICT_FAILED:
+        fail_at(qp, psn, STATUS_REMOTE_OPERATION);
+        break;
+    default:
+        fail_at(qp, psn, STATUS_BAD_RESPONSE);
+    }
+}
+
+/* Returns whether the verdict was about anything outstanding. */
+bool recovery_answered(struct queue_pair *qp, struct verdict verdict)
+{
+    struct requester *requester = &qp->requester;
+    uint32_t psn = requester_widen(requester, verdict.psn);
+
+    if (verdict.kind == VERDICT_DROPPED || !precedes(psn, requester->fresh_psn))
+        return false;
+
+    if (likely(verdict.kind <= VERDICT_DUPLICATE)) {
+        completer_acknowledge(qp, psn + 1);
+        requester_transmit(qp);
+    } else if (!precedes(psn, requester->acked_psn)) {
+        refused(qp, psn, verdict);
+    }
+    return true;
+}
+
+static bool awaits_response(const struct queue_pair *qp)
+{
+    const struct requester *requester = &qp->requester;
+
+    return requester->fetches &&
+           precedes(qp_request(qp, requester->completed)->first_psn, requester->acked_psn);
+}
+
+void recovery_judged(struct queue_pair *qp, const struct link_receipt *receipt,
+                     struct verdict verdict)
+{
+    struct requester *requester = &qp->requester;
+
+    if (receipt->serial <= requester->judged_serial)
+        return;
+    requester->judged_serial = receipt->serial;
+
+    /* Its response may have come first, and finished it. */
+    if (precedes(receipt->last_psn, requester->oldest_psn))
+        return;
+    if (likely(verdict.kind == VERDICT_DONE))
+        verdict.psn = receipt->last_psn;
+    if (unlikely(!recovery_answered(qp, verdict)))
+        recovery_note_loss(qp);
+    /* No verdict would tell us if the responder were destroyed before it had answered. */
+    else if (awaits_response(qp))
+        recovery_watch(qp);
+}
+
+static uint32_t first_missing_psn(const struct queue_pair *qp)
+{
+    const struct requester *requester = &qp->requester;
+
+    if (operations[qp_request(qp, requester->completed)->op].fetches)
+        return requester->oldest_psn + (requester->fetched >> qp->settings.mtu_log2);
+    return requester->acked_psn;
+}
+
+static void expire_reliable(struct queue_pair *qp)
+{
+    struct requester *requester = &qp->requester;
+
+    if (requester->progressed) {
+        recovery_watch(qp);
+    } else if (silence_means_loss(qp)) {
+        retry_from(qp, first_missing_psn(qp));
+    } else if (requester->judged_serial == requester->sent_serial && awaits_response(qp)) {
+        requester_go_back(qp, first_missing_psn(qp));
+        requester_transmit(qp);
+    }
+}
+
+static void expire_unreliable(struct queue_pair *qp)
+{
+    struct link *link = qp->transport->link;
+
+    if (qp->requester.progressed) {
+        start_timer(qp, STALL_TIME);
+        return;
+    }
+    link->ops.give_up(link, qp->service == PACKET_UD ? qp_request(qp, qp->requester.next)->dest_qpn
+                                                     : qp->settings.dest_qpn);
+    list_remove(&qp->waiter.node);
+    requester_transmit(qp);
+}
+
+void recovery_expire(struct queue_pair *qp)
+{
+    struct requester *requester = &qp->requester;
+
+    if (requester->rnr_wait) {
+        requester->rnr_wait = false;
+        requester_transmit(qp);
+        if (awaits_response(qp))
+            recovery_watch(qp);
+    } else if (requester->completed == requester->started) {
+        requester->lost = false;
+    } else if (qp->service == PACKET_RC) {
+        expire_reliable(qp);
+    } else {
+        expire_unreliable(qp);
+    }
+}

@@ -1,0 +1,234 @@
+#include "transport/receives.h"
+#include "transport/roles.h"
+
+#define MAX_MESSAGE (1U << 31)
+
+/* Each step returns VERDICT_DONE to go on, or why the packet is refused. */
+
+static bool opcode_fits(const struct queue_pair *qp, const struct packet *packet)
+{
+    const struct responder *responder = &qp->responder;
+    bool first = packet->flags & PACKET_FIRST;
+
+    if (!first)
+        return responder->mid_message && responder->op == packet->op;
+    return !responder->mid_message &&
+           (packet->op == PACKET_SEND || (packet->flags & PACKET_TARGETED));
+}
+
+static enum verdict_kind check_target(const struct queue_pair *qp,
+                                      const struct packet_target *target, uint32_t access,
+                                      uint8_t **memory)
+{
+    if (unlikely(!(qp->settings.access & access) || target->length > MAX_MESSAGE))
+        return VERDICT_INVALID;
+    /* An empty operation has no key or address to be wrong. */
+    *memory = qp_map_remote(qp, access, target->key, target->address, target->length);
+    return likely(*memory || !target->length) ? VERDICT_DONE : VERDICT_NO_ACCESS;
+}
+
+static ALWAYS_INLINE enum verdict_kind
+execute_send(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload)
+{
+    struct responder *responder = &qp->responder;
+    const struct recv_request *request = receive_claim(qp);
+
+    if (unlikely(!request))
+        return VERDICT_NOT_READY;
+
+    enum status status = receive_fill(qp, request, responder->offset, payload, packet->length);
+    if (unlikely(status != STATUS_SUCCESS)) {
+        receive_fail(qp, request, status);
+        return status == STATUS_LOCAL_LENGTH ? VERDICT_INVALID : VERDICT_FAILED;
+    }
+    if (!(packet->flags & PACKET_LAST))
+        receive_keep(qp, request);
+    else if (!receive_deliver(qp, request, packet, responder->offset + packet->length))
+        return VERDICT_FAILED;
+    return VERDICT_DONE;
+}
+
+static ALWAYS_INLINE enum verdict_kind
+execute_write(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload)
+{
+    struct responder *responder = &qp->responder;
+    const struct packet_target *target =
+        packet->flags & PACKET_FIRST ? &packet->target : &responder->target;
+    uint32_t missing = target->length - responder->offset;
+    bool last = packet->flags & PACKET_LAST;
+    const struct recv_request *request = NULL;
+    uint8_t *memory;
+
+    if (unlikely(last ? packet->length != missing : packet->length >= missing))
+        return VERDICT_INVALID;
+    if ((packet->flags & PACKET_IMMEDIATE) && !(request = receive_claim(qp)))
+        return VERDICT_NOT_READY;
+
+    /* For every packet, since the key can be withdrawn in the middle of a message. */
+    enum verdict_kind kind = check_target(qp, target, ACCESS_REMOTE_WRITE, &memory);
+    if (unlikely(kind != VERDICT_DONE)) {
+        if (request && qp->service == PACKET_RC && kind == VERDICT_NO_ACCESS)
+            receive_complete(qp, request, STATUS_LOCAL_ACCESS, false);
+        else if (request)
+            receive_keep(qp, request);
+        return kind;
+    }
+    if (packet->length)
+        copy_tail_last(memory + responder->offset, payload, packet->length);
+
+    if (!last) {
+        responder->target = *target;
+        if (request)
+            receive_keep(qp, request);
+    } else if (request) {
+        if (!receive_deliver(qp, request, packet, target->length))
+            return VERDICT_FAILED;
+    } else if (unlikely(packet->flags & PACKET_WANTS_GRANT)) {
+        shortcut_grant(qp, packet);
+    }
+    return VERDICT_DONE;
+}
+
+static enum verdict_kind check_fetch(const struct queue_pair *qp, const struct packet *packet,
+                                     uint32_t access, uint8_t **memory)
+{
+    const struct responder *responder = &qp->responder;
+
+    if (qp->service != PACKET_RC || !(packet->flags & PACKET_LAST) ||
+        __builtin_popcount(responder->owed) >= qp->settings.max_fetches_in)
+        return VERDICT_INVALID;
+    return check_target(qp, &packet->target, access, memory);
+}
+
+static enum verdict_kind execute_read(struct queue_pair *qp, const struct packet *packet)
+{
+    uint8_t *memory;
+    enum verdict_kind kind = check_fetch(qp, packet, ACCESS_REMOTE_READ, &memory);
+
+    if (unlikely(kind != VERDICT_DONE))
+        return kind;
+
+    struct answer *answer = answers_add(qp, packet->psn);
+    answer->address = packet->target.address;
+    answer->key = packet->target.key;
+    answer->length = packet->target.length;
+    return VERDICT_DONE;
+}
+
+static enum verdict_kind execute_atomic(struct queue_pair *qp, const struct packet *packet,
+                                        const uint8_t *payload)
+{
+    struct atomic_operands operands;
+    uint8_t *memory;
+
+    if (packet->length != sizeof(operands) || packet->target.length != sizeof(uint64_t) ||
+        packet->target.address % sizeof(uint64_t))
+        return VERDICT_INVALID;
+
+    enum verdict_kind kind = check_fetch(qp, packet, ACCESS_REMOTE_ATOMIC, &memory);
+    if (unlikely(kind != VERDICT_DONE))
+        return kind;
+
+    /* Aligned, since an iova has its memory's offset in the page. */
+    _Atomic uint64_t *word = (_Atomic uint64_t *)memory;
+    memcpy(&operands, payload, sizeof(operands));
+    uint64_t original = operands.compare_or_add;
+    if (packet->op == PACKET_FETCH_ADD)
+        original = atomic_fetch_add(word, operands.compare_or_add);
+    else
+        atomic_compare_exchange_strong(word, &original, operands.swap);
+
+    struct answer *answer = answers_add(qp, packet->psn);
+    answer->atomic = true;
+    answer->original_value = original;
+    answer->length = sizeof(original);
+    return VERDICT_DONE;
+}
+
+static ALWAYS_INLINE enum verdict_kind execute(struct queue_pair *qp, const struct packet *packet,
+                                               const uint8_t *payload)
+{
+    if (unlikely(!opcode_fits(qp, packet) || !qp_mtu_agrees(qp, packet)))
+        return VERDICT_INVALID;
+    if (packet->op == PACKET_SEND)
+        return execute_send(qp, packet, payload);
+    if (packet->op == PACKET_WRITE)
+        return execute_write(qp, packet, payload);
+    return packet->op == PACKET_READ ? execute_read(qp, packet)
+                                     : execute_atomic(qp, packet, payload);
+}
+
+static COLD struct verdict out_of_sequence(struct queue_pair *qp, const struct packet *packet)
+{
+    struct responder *responder = &qp->responder;
+    struct verdict verdict = {.kind = VERDICT_DROPPED, .psn = responder->psn};
+
+    if (((responder->psn - packet->psn) & PSN_MASK) <= HALF_PSN_SPACE) {
+        /* Nothing runs twice, except that a read looks at memory again. */
+        if (packet->op < PACKET_READ || answers_repeat(qp, packet->psn))
+            verdict.kind = VERDICT_DUPLICATE;
+        verdict.psn = (responder->psn - 1) & PSN_MASK;
+    } else if (!responder->refused) {
+        responder->refused = true;
+        verdict.kind = VERDICT_SEQUENCE;
+    }
+    return verdict;
+}
+
+static void abandon_message(struct responder *responder)
+{
+    responder->mid_message = false;
+    responder->offset = 0;
+}
+
+/* The one place that decides what a refusal does to the QP. */
+static COLD struct verdict refuse(struct queue_pair *qp, enum verdict_kind kind)
+{
+    struct responder *responder = &qp->responder;
+
+    if (qp->service == PACKET_UC) {
+        abandon_message(responder);
+        return (struct verdict){.kind = VERDICT_DROPPED};
+    }
+    if (kind == VERDICT_NOT_READY) {
+        responder->refused = true;
+    } else if (qp->state != QP_ERROR) {
+        qp_raise(qp,
+                 kind == VERDICT_NO_ACCESS ? QP_EVENT_ACCESS_VIOLATION : QP_EVENT_INVALID_REQUEST);
+        qp_fail(qp);
+    }
+    return (struct verdict){kind, qp->settings.rnr_timer, responder->psn};
+}
+
+struct verdict responder_receive(struct queue_pair *qp, const struct packet *packet,
+                                 const uint8_t *payload)
+{
+    struct responder *responder = &qp->responder;
+
+    if (unlikely(qp->state == QP_RTR) && !responder->established) {
+        responder->established = true;
+        qp_raise(qp, QP_EVENT_ESTABLISHED);
+    }
+    if (qp->service == PACKET_UC) {
+        /* A gap costs the message that it is in, and no other. */
+        if (packet->psn != responder->psn || (packet->flags & PACKET_FIRST))
+            abandon_message(responder);
+    } else if (unlikely(packet->psn != responder->psn)) {
+        return out_of_sequence(qp, packet);
+    }
+
+    enum verdict_kind kind = execute(qp, packet, payload);
+    if (unlikely(kind != VERDICT_DONE))
+        return refuse(qp, kind);
+
+    uint32_t covered = packet->op == PACKET_READ ? packet->target.length : packet->length;
+    uint32_t last_psn = (packet->psn + qp_packets(qp, covered) - 1) & PSN_MASK;
+    responder->psn = (last_psn + 1) & PSN_MASK;
+    responder->refused = false;
+    responder->op = packet->op;
+    responder->mid_message = !(packet->flags & PACKET_LAST);
+    responder->offset = responder->mid_message ? responder->offset + packet->length : 0;
+    if (packet->op >= PACKET_READ)
+        answers_transmit(qp);
+    return (struct verdict){.kind = VERDICT_DONE, .psn = last_psn};
+}

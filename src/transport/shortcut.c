@@ -1,0 +1,87 @@
+/* A target that spins on its own memory calls nothing, and waking it takes tens of microseconds.
+ * So once the responder has accepted a write, it may let the initiator repeat the like by itself.
+ * Whatever the grant does not cover travels as a packet, and gets the responder's verdict. */
+#include "transport/roles.h"
+
+/* Beyond this, waking the target is as fast. */
+#define LONGEST_WRITE 16384
+
+bool shortcut_suits(const struct send_request *request)
+{
+    return request->op == WORK_WRITE && request->length - 1 < LONGEST_WRITE;
+}
+
+/* The data, if it is valid and in one piece. */
+static const uint8_t *find_data(const struct queue_pair *qp, const struct send_request *request)
+{
+    struct spans spans;
+
+    if (request->flags & WORK_INLINE)
+        return (const uint8_t *)request->sges;
+    if (!spans_map(&spans, &qp->transport->keys, qp->domain, 0, request->sges, 0,
+                   request->length) ||
+        spans.count != 1)
+        return NULL;
+    return spans.each[0].start;
+}
+
+/* Finishes the newest request, if it is a write with nothing before it that can be placed. */
+void shortcut_try(struct queue_pair *qp)
+{
+    struct requester *requester = &qp->requester;
+    struct link *link = qp->transport->link;
+    uint32_t index = qp->send_queue.posted - 1;
+    struct send_request *request = qp_request(qp, index);
+
+    if (requester->started != index || !shortcut_suits(request) || !link->shortcut ||
+        !link->shortcut->asleep(link, qp->settings.dest_qpn))
+        return;
+    /* A program that seldom polls has not heard that its previous request is done. */
+    if (requester->completed != index)
+        link->ops.poll(link, true);
+    if (requester->completed != index || requester->started != index || qp->state != QP_RTS ||
+        request->fault)
+        return;
+
+    const uint8_t *data = find_data(qp, request);
+    struct packet_target target = {request->remote_address, request->rkey, request->length};
+    if (data && link->shortcut->place(link, qp->settings.dest_qpn, &target, data)) {
+        requester_start(qp, request, 0);
+        completer_advance(qp);
+    }
+}
+
+/* After executing a write that came in one packet. */
+void shortcut_grant(struct queue_pair *qp, const struct packet *packet)
+{
+    struct link *link = qp->transport->link;
+
+    if (!link->shortcut || qp->service != PACKET_RC || !(packet->flags & PACKET_FIRST) ||
+        !packet->length)
+        return;
+
+    struct region *region = keys_find_remote(&qp->transport->keys, packet->target.key);
+    struct link_grant grant = {
+        .qpn = qp->number,
+        .key = region->rkey,
+        .iova = region->iova,
+        .length = region->length,
+        .host_address = (uintptr_t)region->host,
+        /* If the two MTUs differ, longer writes must come here to fail. */
+        .longest_write = packet->mtu_log2 == qp->settings.mtu_log2
+                             ? LONGEST_WRITE
+                             : 1U << min_u32(packet->mtu_log2, qp->settings.mtu_log2),
+    };
+    region->granted = true;
+    qp->responder.granted = true;
+    link->shortcut->grant(link, &grant);
+}
+
+void shortcut_revoke(struct queue_pair *qp)
+{
+    struct link *link = qp->transport->link;
+
+    if (qp->responder.granted && link)
+        link->shortcut->revoke(link, qp->number, 0);
+    qp->responder.granted = false;
+}

@@ -1,0 +1,123 @@
+#include "transport/transport.h"
+
+#include <errno.h>
+
+#include "base/system.h"
+#include "transport/roles.h"
+
+#define QP_TABLE_BYTES (QP_TABLE_SIZE * sizeof(void *))
+
+static const struct verdict dropped = {.kind = VERDICT_DROPPED};
+
+static struct queue_pair *find_qp(struct link_sink *sink, uint32_t number)
+{
+    struct queue_pair *qp = container_of(sink, struct transport, sink)->qps[number % QP_TABLE_SIZE];
+
+    return likely(qp && qp->number == number) ? qp : NULL;
+}
+
+static struct verdict receive(struct link_sink *sink, const struct packet *packet,
+                              const uint8_t *payload)
+{
+    struct queue_pair *qp = find_qp(sink, packet->dest_qpn);
+
+    if (unlikely(!qp || qp->state < QP_RTR || qp->state == QP_ERROR ||
+                 !(packet->flags & qp->service)))
+        return dropped;
+
+    if (qp->service == PACKET_UD) {
+        responder_receive_datagram(qp, packet, payload);
+        return dropped;
+    }
+    if (unlikely(packet->source_qpn != qp->settings.dest_qpn ||
+                 packet->path != qp->settings.path_in))
+        return dropped;
+    if (packet->op < PACKET_READ_RESPONSE)
+        return responder_receive(qp, packet, payload);
+    completer_receive(qp, packet, payload);
+    return dropped;
+}
+
+static void judged(struct link_sink *sink, const struct link_receipt *receipt,
+                   struct verdict verdict)
+{
+    struct queue_pair *qp = find_qp(sink, receipt->qpn);
+
+    if (qp)
+        recovery_judged(qp, receipt, verdict);
+}
+
+static void answered(struct link_sink *sink, uint32_t qpn, struct verdict verdict)
+{
+    struct queue_pair *qp = find_qp(sink, qpn);
+
+    if (qp && qp->service == PACKET_RC)
+        recovery_answered(qp, verdict);
+}
+
+static void resume(struct link_sink *sink, struct link_waiter *waiter)
+{
+    struct queue_pair *qp = container_of(waiter, struct queue_pair, waiter);
+
+    (void)sink;
+    /* Responses go first: their number is bounded, so they cannot starve requests for long. */
+    answers_transmit(qp);
+    requester_transmit(qp);
+}
+
+int transport_init(struct transport *transport, const struct transport_events *events,
+                   const struct port_addresses *port)
+{
+    *transport = (struct transport){
+        .events = events,
+        .port = port,
+        .sink = {.receive = receive, .judged = judged, .answered = answered, .resume = resume},
+        .qps = pages_alloc(QP_TABLE_BYTES),
+    };
+    timers_init(&transport->timers);
+    if (!transport->qps || keys_init(&transport->keys)) {
+        transport_destroy(transport);
+        return -ENOMEM;
+    }
+    return 0;
+}
+
+void transport_destroy(struct transport *transport)
+{
+    keys_destroy(&transport->keys);
+    pages_free(transport->qps, QP_TABLE_BYTES);
+}
+
+void transport_attach(struct transport *transport, struct link *link)
+{
+    transport->link = link;
+    link->sink = &transport->sink;
+}
+
+void transport_add_qp(struct transport *transport, struct queue_pair *qp)
+{
+    qp->transport = transport;
+    list_init(&qp->waiter.node);
+    timer_init(&qp->timer);
+    qp_enter_state(qp, QP_RESET);
+    transport->qps[qp->number % QP_TABLE_SIZE] = qp;
+}
+
+void transport_remove_qp(struct queue_pair *qp)
+{
+    qp_enter_state(qp, QP_RESET);
+    qp->transport->qps[qp->number % QP_TABLE_SIZE] = NULL;
+}
+
+void transport_remove_region(struct transport *transport, struct region *region)
+{
+    keys_remove(&transport->keys, region);
+    if (region->granted && transport->link)
+        transport->link->shortcut->revoke(transport->link, 0, region->rkey);
+}
+
+void transport_run_timers(struct transport *transport, uint64_t now)
+{
+    for (struct timer *timer; (timer = timers_take_due(&transport->timers, now));)
+        recovery_expire(container_of(timer, struct queue_pair, timer));
+}
