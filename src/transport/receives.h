@@ -71,7 +71,7 @@ static ALWAYS_INLINE struct completion *receive_complete(struct queue_pair *qp,
 
 /* A fault that a receive's completion reports needs no event. */
 static inline void receive_fail(struct queue_pair *qp, const struct recv_request *request,
-                              enum status status)
+                                enum status status)
 {
     receive_complete(qp, request, status, false);
     qp_fail(qp);

@@ -137,10 +137,9 @@ static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_requ
     struct spans data;
 
     /* A bad key anywhere in a message is found before any of it leaves. */
-    if (unlikely(
-            !find_data(qp, request, requester->offset, piece.bytes, &data) ||
-            ((piece.flags & (PACKET_FIRST | PACKET_LAST)) == PACKET_FIRST &&
-             !all_data_is_registered(qp, request)))) {
+    if (unlikely(!find_data(qp, request, requester->offset, piece.bytes, &data) ||
+                 ((piece.flags & (PACKET_FIRST | PACKET_LAST)) == PACKET_FIRST &&
+                  !all_data_is_registered(qp, request)))) {
         completer_fail(qp, requester->next, STATUS_LOCAL_PROTECTION);
         return false;
     }

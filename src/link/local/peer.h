@@ -83,9 +83,9 @@ struct local_link {
 
     int board_fd;
     int doorbell;
-    int sockets;          /* an epoll set */
-    atomic_bool starved;  /* a caller could not be accepted */
-    uint64_t nonce;       /* shows a peer that it has opened our memory */
+    int sockets;         /* an epoll set */
+    atomic_bool starved; /* a caller could not be accepted */
+    uint64_t nonce;      /* shows a peer that it has opened our memory */
     uint32_t peers_met;
     struct list peers[HINT_BITS];
     struct board self_board;    /* never watched, so that sending to oneself gets noticed */
