@@ -8,6 +8,7 @@ struct answer *answers_add(struct queue_pair *qp, uint32_t psn)
     uint32_t slot = responder->accepted++ % MAX_FETCHES;
 
     responder->owed |= 1U << slot;
+    responder->repeated &= ~(1U << slot);
     responder->answers[slot] = (struct answer){.psn = psn};
     return &responder->answers[slot];
 }
@@ -25,6 +26,7 @@ COLD bool answers_repeat(struct queue_pair *qp, uint32_t psn)
 
         if (packets_in < qp_packets(qp, answer->length)) {
             answer->sent = packets_in << qp->settings.mtu_log2;
+            responder->repeated |= ~responder->owed & 1U << slot;
             responder->owed |= 1U << slot;
             answers_transmit(qp);
             return true;

@@ -108,6 +108,7 @@ struct responder {
 
     uint32_t accepted; /* answers so far */
     uint16_t owed;     /* a bit for each slot of `answers` that is not fully sent */
+    uint16_t repeated; /* likewise, for those asked for again after they had been */
     struct answer answers[MAX_FETCHES];
 };
 

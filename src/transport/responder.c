@@ -93,9 +93,11 @@ static enum verdict_kind check_fetch(const struct queue_pair *qp, const struct p
                                      uint32_t access, uint8_t **memory)
 {
     const struct responder *responder = &qp->responder;
+    /* The requester may have had a repeated answer the first time, and moved on. */
+    uint32_t unanswered = responder->owed & ~responder->repeated;
 
     if (qp->service != PACKET_RC || !(packet->flags & PACKET_LAST) ||
-        __builtin_popcount(responder->owed) >= qp->settings.max_fetches_in)
+        __builtin_popcount(unanswered) >= qp->settings.max_fetches_in)
         return VERDICT_INVALID;
     return check_target(qp, &packet->target, access, memory);
 }
