@@ -62,11 +62,18 @@ static enum link_room send_response(struct queue_pair *qp, const struct answer *
     return room;
 }
 
-static COLD void refuse_read(struct queue_pair *qp, const struct answer *answer)
+static COLD void refuse_read(struct queue_pair *qp, uint32_t slot)
 {
-    if (send_response(qp, answer, PACKET_READ_REFUSAL, NULL, 0) == LINK_FULL)
+    struct responder *responder = &qp->responder;
+
+    if (send_response(qp, &responder->answers[slot], PACKET_READ_REFUSAL, NULL, 0) == LINK_FULL)
         return;
-    qp->responder.owed = 0;
+    /* The read may have finished, and then the owner was free to withdraw the key. */
+    if (responder->repeated & 1U << slot) {
+        responder->owed &= ~(1U << slot);
+        return;
+    }
+    responder->owed = 0;
     if (qp->state != QP_ERROR)
         qp_raise(qp, QP_EVENT_ACCESS_VIOLATION);
     qp_fail(qp);
@@ -85,8 +92,8 @@ void answers_transmit(struct queue_pair *qp)
                                                           answer->address + answer->sent, length);
 
         if (unlikely(!data && length)) {
-            refuse_read(qp, answer);
-            return;
+            refuse_read(qp, slot);
+            continue;
         }
 
         enum link_room room = send_response(
