@@ -206,6 +206,10 @@ void recovery_expire(struct queue_pair *qp)
 
     if (requester->rnr_wait) {
         requester->rnr_wait = false;
+        /* These waits can follow each other for ever, and leave the timer no time to notice
+         * that an earlier request's response is lost. */
+        if (silence_means_loss(qp) && !requester->progressed && awaits_response(qp))
+            requester_go_back(qp, first_missing_psn(qp));
         requester_transmit(qp);
         if (awaits_response(qp))
             recovery_watch(qp);
