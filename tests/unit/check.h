@@ -1,0 +1,12 @@
+/* cmocka, after the headers that it needs. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* Defines a test, which has no use for cmocka's state. */
+#define TEST(name) static void name(__attribute__((unused)) void **state)

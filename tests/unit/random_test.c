@@ -1,0 +1,226 @@
+/* Random RC traffic both ways through random mishaps, against a model that does each request at
+ * once. SEED=n in the environment runs that seed alone, and SEEDS=n runs that many. */
+#include <stdlib.h>
+
+#include "fixture.h"
+#include "transport/operations.h"
+
+#define DEFAULT_SEEDS 1000
+#define REQUESTS 28
+#define LONGEST 2560
+
+/* Each memory has a part that stays the same, a part that the peer writes and reads, and a
+ * buffer for each fetch and each receive. */
+#define AREA 4096
+#define CONSTANT 0
+#define SHARED AREA
+#define BUFFER(n) (2 * AREA + (n)*LONGEST)
+_Static_assert(BUFFER(2 * REQUESTS) <= MEMORY_SIZE, "the buffers fit");
+
+struct expected {
+    struct outcome each[REQUESTS];
+    uint32_t count;
+    uint32_t seen;
+};
+
+static struct model {
+    struct end *end;
+    uint8_t memory[MEMORY_SIZE];
+    struct expected sends;
+    struct expected receives;
+    uint32_t requests;
+    uint32_t receives_posted;
+    bool reading; /* a change to the peer's shared part could overtake a read of it */
+} models[2];
+
+static bool finished;
+static unsigned long seed;
+
+static uint32_t random_length(void)
+{
+    const uint32_t edges[] = {1, MTU, MAX_PAYLOAD, 2 * MAX_PAYLOAD};
+
+    if (random_below(2))
+        return edges[random_below(ARRAY_SIZE(edges))] + random_below(3) - 1;
+    return random_below(random_below(2) ? LONGEST : MAX_INLINE);
+}
+
+static void apply_atomic(struct work *work, uint8_t *result, uint8_t *target)
+{
+    uint64_t word = word_at(target);
+
+    work->length = sizeof(word);
+    work->compare_or_add = word + random_below(2);
+    work->swap = random_below(UINT32_MAX);
+    memcpy(result, &word, sizeof(word));
+    if (work->op == WORK_FETCH_ADD)
+        word += work->compare_or_add;
+    else if (word == work->compare_or_add)
+        word = work->swap;
+    memcpy(target, &word, sizeof(word));
+}
+
+static void apply(struct work *work, struct model *self, struct model *peer)
+{
+    const struct operation *operation = &operations[work->op];
+    bool sends = operation->packet_op == PACKET_SEND;
+    bool immediate = operation->packet_flags & PACKET_IMMEDIATE;
+    uint8_t *local = self->memory + work->local;
+    uint8_t *remote = peer->memory + (sends ? BUFFER(peer->receives.count) : work->remote);
+
+    if (is_atomic(work->op))
+        apply_atomic(work, local, remote);
+    else if (work->op == WORK_READ)
+        memcpy(local, remote, work->length);
+    else
+        memcpy(remote, local, work->length);
+
+    if (!work->unsignaled)
+        self->sends.each[self->sends.count++] =
+            (struct outcome){work->id, .op = operation->completion_op, .length = work->length};
+    if (sends || immediate) {
+        peer->receives.each[peer->receives.count] = (struct outcome){
+            .id = peer->receives.count,
+            .op = sends ? COMPLETED_RECEIVE : COMPLETED_RECEIVE_WRITE,
+            .length = work->length,
+            .immediate = immediate ? work->immediate : 0,
+        };
+        peer->receives.count++;
+    }
+}
+
+static void post_random_request(struct model *self, struct model *peer)
+{
+    struct work work = {.id = self->requests++};
+
+    work.op = random_below(WORK_OPS);
+    work.length = random_length();
+    work.local = CONSTANT + random_below(AREA - LONGEST);
+    work.remote = SHARED + random_below(AREA - LONGEST);
+    work.immediate = random_below(UINT32_MAX);
+    work.unsignaled = !random_below(3);
+
+    if (operations[work.op].fetches)
+        work.local = BUFFER(REQUESTS + work.id);
+    else if (work.length <= MAX_INLINE && random_below(2))
+        work.flags |= WORK_INLINE;
+
+    if (is_atomic(work.op))
+        work.remote = SHARED + sizeof(uint64_t) * random_below(2);
+    if (work.op == WORK_READ && random_below(2)) {
+        work.remote -= SHARED - CONSTANT;
+    } else if (work.op == WORK_READ) {
+        self->reading = true;
+    } else if (self->reading && operations[work.op].packet_op != PACKET_SEND) {
+        work.flags |= WORK_FENCE;
+        self->reading = false;
+    }
+    apply(&work, self, peer);
+    post_work(self->end, work);
+}
+
+static void post_next_receive(struct model *self)
+{
+    post_receive(self->end, self->receives_posted, BUFFER(self->receives_posted), LONGEST);
+    self->receives_posted++;
+}
+
+static void check_completions(struct model *self)
+{
+    while (completions_of(self->end)) {
+        struct outcome outcome = next_outcome(self->end);
+        struct expected *list = outcome.op >= COMPLETED_RECEIVE ? &self->receives : &self->sends;
+
+        assert_int_equal(outcome.status, STATUS_SUCCESS);
+        assert_true(list->seen < list->count);
+        assert_memory_equal(&outcome, &list->each[list->seen++], sizeof(outcome));
+    }
+}
+
+static void set_up_at_random(void)
+{
+    const uint32_t mtu_log2 = 8 + random_below(3);
+
+    network.mishap_percent = random_below(10);
+    network.jitter = random_below(3) * LATENCY;
+    network.long_delay = random_below(4) ? 50 * LATENCY : TIMEOUT / 2;
+    for (uint32_t i = 0; i < 2; i++) {
+        struct end *end = i ? &b : &a;
+
+        end->config.mtu_log2 = mtu_log2;
+        end->config.send_psn = PSN_MASK - random_below(100);
+        end->config.rnr_timer = 1 + random_below(20);
+        end->config.max_fetches_out = 1 << random_below(5);
+        (i ? &a : &b)->config.max_fetches_in = end->config.max_fetches_out;
+        end->link->room = 1 << random_below(8);
+        memset(&models[i], 0, sizeof(models[i]));
+        models[i].end = end;
+        memcpy(models[i].memory, end->original, MEMORY_SIZE);
+    }
+    connect_ends(PACKET_RC);
+}
+
+static void run_seed(void)
+{
+    reopen_ends();
+    network.random = seed;
+    set_up_at_random();
+
+    while (models[0].requests + models[1].requests < 2 * REQUESTS) {
+        uint32_t side = random_below(2);
+        struct model *self = &models[side];
+
+        if (self->requests < REQUESTS)
+            post_random_request(self, &models[!side]);
+        if (self->receives_posted < REQUESTS && random_below(2))
+            post_next_receive(self);
+        if (!random_below(4))
+            run_for(random_below(random_below(4) ? 10 * LATENCY : TIMEOUT));
+        check_completions(self);
+    }
+    for (struct model *self = models; self < models + 2; self++)
+        while (self->receives_posted < REQUESTS)
+            post_next_receive(self);
+    run_until_idle();
+
+    for (struct model *self = models; self < models + 2; self++) {
+        check_completions(self);
+        assert_int_equal(self->sends.seen, self->sends.count);
+        assert_int_equal(self->receives.seen, self->receives.count);
+        assert_int_equal(memcmp(self->end->memory, self->memory, MEMORY_SIZE), 0);
+    }
+}
+
+static unsigned long setting(const char *name, unsigned long otherwise)
+{
+    const char *text = getenv(name);
+
+    return text ? strtoul(text, NULL, 0) : otherwise;
+}
+
+TEST(traffic_matches_the_model)
+{
+    const unsigned long first = setting("SEED", 0);
+    const unsigned long count = setting("SEEDS", getenv("SEED") ? 1 : DEFAULT_SEEDS);
+
+    finished = false;
+    for (seed = first; seed < first + count; seed++)
+        run_seed();
+    finished = true;
+}
+
+static int name_the_failed_seed(void **state)
+{
+    if (!finished)
+        print_error("# failed with SEED=%lu\n", seed);
+    return close_ends(state);
+}
+
+int main(void)
+{
+    struct CMUnitTest tests[] = {ON_BOTH(traffic_matches_the_model)};
+
+    for (size_t i = 0; i < ARRAY_SIZE(tests); i++)
+        tests[i].teardown_func = name_the_failed_seed;
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
