@@ -9,10 +9,11 @@ version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 libibverbs = shared_library(
   'ibverbs',
   verbs_sources,
-  c_args: get_variable('fast_path_args', []),
+  c_args: fast_path_args + cc.get_supported_arguments('-fno-semantic-interposition'),
   include_directories: src_include,
   dependencies: [verbs_headers, threads],
   link_with: core,
+  link_whole: verbs_versions,
   link_args: library_link_args + version_script.format('verbs/libibverbs.map'),
   link_depends: 'verbs/libibverbs.map',
   soversion: 1,
@@ -50,14 +51,12 @@ cli = executable(
   install_dir: product_dir,
 )
 
-if is_variable('demo_sources')
-  executable(
-    'softhca-demo',
-    demo_sources,
-    include_directories: src_include,
-    dependencies: [verbs_headers, threads],
-    link_with: libibverbs,
-    install: true,
-    install_dir: product_dir,
-  )
-endif
+executable(
+  'softhca-demo',
+  demo_sources,
+  include_directories: src_include,
+  dependencies: [verbs_headers, threads],
+  link_with: libibverbs,
+  install: true,
+  install_dir: product_dir,
+)

@@ -6,8 +6,10 @@
 
 #include "base/system.h"
 
-/* Ending a favour takes microseconds; this many cheap entries pay for it. */
-#define STREAK_FOR_FAVOUR 1024
+/* Ending a favour takes microseconds; this many cheap entries pay for it. Each favour that ends
+ * doubles the price, so that a thread which polls does not keep slowing one which posts. */
+#define STREAK_FOR_FAVOUR 1024U
+#define MAX_DOUBLINGS 10
 
 static atomic_bool favourites_enabled;
 
@@ -26,6 +28,7 @@ static bool take(struct lock *lock)
 static void end_favour(struct lock *lock, struct lock_seat *seat)
 {
     atomic_store_explicit(&lock->favourite, NULL, memory_order_relaxed);
+    lock->doublings = min_u32(lock->doublings + 1, MAX_DOUBLINGS);
     /* Now the favourite either sees that store, or we see that its seat is taken. */
     syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
     /* Pairs with lock_release(). */
@@ -41,7 +44,7 @@ static void count_streak(struct lock *lock)
         lock->last_thread = thread;
         lock->streak = 0;
     }
-    if (++lock->streak != STREAK_FOR_FAVOUR || !favourites_enabled)
+    if (++lock->streak != STREAK_FOR_FAVOUR << lock->doublings || !favourites_enabled)
         return;
 
     for (struct lock_seat *seat = lock->seats; seat < lock->seats + LOCK_SEATS; seat++) {

@@ -28,6 +28,7 @@ struct lock {
     atomic_uint waiters;
     void *last_thread;
     unsigned streak;
+    unsigned doublings;
     struct lock_seat seats[LOCK_SEATS];
 };
 
@@ -67,6 +68,12 @@ static ALWAYS_INLINE void lock_acquire(struct lock *lock)
 static ALWAYS_INLINE bool lock_try(struct lock *lock)
 {
     return lock_enter_as_favourite(lock) || lock_try_slowly(lock);
+}
+
+/* For a holder that should never become the favourite. */
+static inline void lock_decline_favour(struct lock *lock)
+{
+    lock->streak = 0;
 }
 
 static ALWAYS_INLINE void lock_release(struct lock *lock)

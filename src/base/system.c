@@ -1,6 +1,8 @@
 #include "base/system.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -64,6 +66,34 @@ void eventfd_take(int fd)
     struct iovec into = {&count, sizeof(count)};
 
     syscall(SYS_preadv2, fd, &into, 1L, -1L, -1L, RWF_NOWAIT);
+}
+
+void futex_wait(atomic_uint *word, unsigned value)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL);
+}
+
+void futex_wake_all(atomic_uint *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void thread_prefer_short_turns(void)
+{
+    /* Linux's struct sched_attr, whose header clashes with libc's. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes;
+
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 100 * MICROSECOND;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 uint64_t random_u64(void)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,13 @@ void close_if_open(int fd);
 void eventfd_signal(int fd);
 /* Reads the counter if it is not zero, whether or not the descriptor blocks. */
 void eventfd_take(int fd);
+
+/* Sleeps unless the word has changed. May return early. */
+void futex_wait(atomic_uint *word, unsigned value);
+void futex_wake_all(atomic_uint *word);
+
+/* Asks the scheduler to run this thread soon after it wakes, in return for short turns. */
+void thread_prefer_short_turns(void);
 
 uint64_t random_u64(void);
 

@@ -8,9 +8,6 @@
 #include "base/compiler.h"
 #include "base/log.h"
 
-/* A locally administered OUI, so that it is no real vendor's. */
-#define SOFTHCA_VENDOR_ID 0x025348
-
 static const struct limits generic_limits = {
     .objects =
         {

@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define MAX_DEVICES 16
+/* A locally administered OUI, so that it is no real vendor's. */
+#define SOFTHCA_VENDOR_ID 0x025348
 
 enum link_layer {
     LINK_LAYER_INFINIBAND = 1,

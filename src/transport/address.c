@@ -15,6 +15,14 @@
 
 static const struct gid ipv4_prefix = {{[10] = 0xff, [11] = 0xff}};
 
+struct gid gid_of_ipv4(uint32_t address)
+{
+    struct gid gid = ipv4_prefix;
+
+    memcpy(gid.bytes + IPV4_OFFSET_IN_GID, &address, sizeof(address));
+    return gid;
+}
+
 bool gid_is_ipv4(const struct gid *gid)
 {
     return !memcmp(gid, &ipv4_prefix, IPV4_OFFSET_IN_GID);
@@ -128,7 +136,6 @@ void route_read_grh(struct route *route, const uint8_t grh[GRH_SIZE])
     route->flow_label = 0;
     route->traffic_class = v4.tos;
     route->hop_limit = v4.ttl;
-    route->source = route->destination = ipv4_prefix;
-    memcpy(route->source.bytes + IPV4_OFFSET_IN_GID, &v4.saddr, sizeof(v4.saddr));
-    memcpy(route->destination.bytes + IPV4_OFFSET_IN_GID, &v4.daddr, sizeof(v4.daddr));
+    route->source = gid_of_ipv4(v4.saddr);
+    route->destination = gid_of_ipv4(v4.daddr);
 }

@@ -31,6 +31,8 @@ struct route {
     uint32_t reserved;
 };
 
+/* `address` is in network byte order. */
+struct gid gid_of_ipv4(uint32_t address);
 bool gid_is_ipv4(const struct gid *gid);
 /* Returns the index, or -1. */
 int port_find_gid(const struct port_addresses *port, const struct gid *gid);

@@ -50,10 +50,23 @@ static ALWAYS_INLINE bool spans_map(struct spans *spans, const struct key_table 
     return true;
 }
 
+/* memcpy(), without the call for the smallest messages. */
+static ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t length)
+{
+    const size_t word = sizeof(uint64_t);
+
+    if (length - word <= word) {
+        memcpy(to, from, word);
+        memcpy(to + length - word, from + length - word, word);
+    } else if (length) {
+        memcpy(to, from, length);
+    }
+}
+
 static ALWAYS_INLINE void spans_gather(const struct spans *spans, uint8_t *to)
 {
     for (uint32_t i = 0; i < spans->count; to += spans->each[i++].length)
-        memcpy(to, spans->each[i].start, spans->each[i].length);
+        copy_bytes(to, spans->each[i].start, spans->each[i].length);
 }
 
 /* Stores the widest aligned word that fits, whole and after all earlier stores. Its partner is

@@ -81,7 +81,7 @@ void shortcut_revoke(struct queue_pair *qp)
 {
     struct link *link = qp->transport->link;
 
-    if (qp->responder.granted && link)
+    if (qp->responder.granted && link && link->shortcut)
         link->shortcut->revoke(link, qp->number, 0);
     qp->responder.granted = false;
 }

@@ -1,0 +1,196 @@
+/* The ibv_wr_*() interface. Its calls return nothing, so the first error waits for
+ * ibv_wr_complete(), and cancels the whole batch. */
+#include "abi/verbs/ops.h"
+#include "device/posting.h"
+
+/* An operation's flag is the bit that its opcode numbers. */
+SAME_VALUE(1 << WORK_WRITE, IBV_QP_EX_WITH_RDMA_WRITE);
+SAME_VALUE(1 << WORK_FETCH_ADD, IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD);
+
+uint64_t batch_ops_of(const struct qp_kind *kind)
+{
+    uint64_t flags = 0;
+
+    for (uint32_t op = 0; op < WORK_OPS; op++)
+        if (operations[op].services & kind->service)
+            flags |= 1U << op;
+    return flags;
+}
+
+static void note(struct batch *batch, int error)
+{
+    if (unlikely(error) && !batch->error) {
+        batch->error = error;
+        batch->request = NULL;
+    }
+}
+
+/* Returns NULL after an error. */
+static ALWAYS_INLINE struct send_request *begin(struct ibv_qp_ex *qp, enum work_op op)
+{
+    struct qp_view *view = VIEW(qp, qp);
+    struct batch *batch = &view->batch;
+
+    note(batch, batch->lacks_destination || !(view->send_ops & 1U << op) ? -EINVAL : 0);
+    if (likely(!batch->error))
+        note(batch, request_begin(view->qp, batch->staged++, op, qp->wr_id, qp->wr_flags,
+                                  &batch->request));
+    batch->lacks_destination = view->qp->transport.service == PACKET_UD;
+    return batch->request;
+}
+
+static ALWAYS_INLINE struct send_request *begin_at(struct ibv_qp_ex *qp, enum work_op op,
+                                                   uint32_t rkey, uint64_t address)
+{
+    struct send_request *request = begin(qp, op);
+
+    if (likely(request))
+        request_set_target(request, rkey, address);
+    return request;
+}
+
+static void set_immediate(struct send_request *request, __be32 immediate)
+{
+    if (likely(request))
+        request->immediate = immediate;
+}
+
+static void wr_send(struct ibv_qp_ex *qp)
+{
+    begin(qp, WORK_SEND);
+}
+
+static void wr_send_imm(struct ibv_qp_ex *qp, __be32 immediate)
+{
+    set_immediate(begin(qp, WORK_SEND_IMMEDIATE), immediate);
+}
+
+static void wr_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
+{
+    begin_at(qp, WORK_WRITE, rkey, address);
+}
+
+static void wr_rdma_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address,
+                              __be32 immediate)
+{
+    set_immediate(begin_at(qp, WORK_WRITE_IMMEDIATE, rkey, address), immediate);
+}
+
+static void wr_rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
+{
+    begin_at(qp, WORK_READ, rkey, address);
+}
+
+static void begin_atomic(struct ibv_qp_ex *qp, enum work_op op, uint32_t rkey, uint64_t address,
+                         uint64_t compare_or_add, uint64_t swap)
+{
+    struct send_request *request = begin_at(qp, op, rkey, address);
+
+    if (likely(request))
+        request_set_operands(VIEW(qp, qp)->qp, request, compare_or_add, swap);
+}
+
+static void wr_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address,
+                              uint64_t compare, uint64_t swap)
+{
+    begin_atomic(qp, WORK_COMPARE_SWAP, rkey, address, compare, swap);
+}
+
+static void wr_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add)
+{
+    begin_atomic(qp, WORK_FETCH_ADD, rkey, address, add, 0);
+}
+
+/* The request that a setter applies to. NULL after an error. */
+static ALWAYS_INLINE struct send_request *current(struct qp_view *view)
+{
+    note(&view->batch, view->batch.request ? 0 : -EINVAL);
+    return view->batch.request;
+}
+
+static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+{
+    struct qp_view *view = VIEW(qp, qp);
+
+    note(&view->batch, ah && view->qp->transport.service == PACKET_UD ? 0 : -EINVAL);
+    if (ah && current(view))
+        request_set_destination(view->qp, view->batch.request, VIEW(ah, ah)->ah, qpn, qkey);
+    view->batch.lacks_destination = false;
+}
+
+static ALWAYS_INLINE void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count,
+                                          const struct ibv_sge *sges)
+{
+    struct qp_view *view = VIEW(qp, qp);
+
+    if (current(view))
+        note(&view->batch, request_set_sges(view->qp, view->batch.request, sges, count));
+}
+
+static void wr_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length)
+{
+    wr_set_sge_list(qp, 1, &(struct ibv_sge){address, length, lkey});
+}
+
+static void wr_set_inline_data(struct ibv_qp_ex *qp, void *data, size_t length)
+{
+    struct qp_view *view = VIEW(qp, qp);
+
+    if (current(view))
+        note(&view->batch, request_add_inline(view->qp, view->batch.request, data, length));
+}
+
+static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
+                                    const struct ibv_data_buf *buffers)
+{
+    for (size_t i = 0; i < count; i++)
+        wr_set_inline_data(qp, buffers[i].addr, buffers[i].length);
+}
+
+static void wr_start(struct ibv_qp_ex *qp)
+{
+    lock_acquire(&VIEW(qp, qp)->qp->batch_lock);
+    VIEW(qp, qp)->batch = (struct batch){0};
+}
+
+static void wr_abort(struct ibv_qp_ex *qp)
+{
+    lock_release(&VIEW(qp, qp)->qp->batch_lock);
+}
+
+static int wr_complete(struct ibv_qp_ex *qp)
+{
+    struct qp *self = VIEW(qp, qp)->qp;
+    struct batch *batch = &VIEW(qp, qp)->batch;
+
+    lane_lock(self->lane);
+    note(batch, qp_takes_sends(self) && !batch->lacks_destination ? 0 : -EINVAL);
+
+    int error = batch->error;
+    if (likely(!error))
+        qp_post_staged(self, batch->staged);
+    lane_unlock(self->lane);
+    lock_release(&self->batch_lock);
+    return as_errno(error);
+}
+
+void install_batch_ops(union newest_qp *qp)
+{
+    struct ibv_qp_ex *ex = &qp->ex;
+
+    ex->wr_start = wr_start;
+    ex->wr_complete = wr_complete;
+    ex->wr_abort = wr_abort;
+    ex->wr_send = wr_send;
+    ex->wr_send_imm = wr_send_imm;
+    ex->wr_rdma_write = wr_rdma_write;
+    ex->wr_rdma_write_imm = wr_rdma_write_imm;
+    ex->wr_rdma_read = wr_rdma_read;
+    ex->wr_atomic_cmp_swp = wr_atomic_cmp_swp;
+    ex->wr_atomic_fetch_add = wr_atomic_fetch_add;
+    ex->wr_set_ud_addr = wr_set_ud_addr;
+    ex->wr_set_sge = wr_set_sge;
+    ex->wr_set_sge_list = wr_set_sge_list;
+    ex->wr_set_inline_data = wr_set_inline_data;
+    ex->wr_set_inline_data_list = wr_set_inline_data_list;
+}

@@ -1,0 +1,98 @@
+/* Making and changing completion queues. */
+#include "abi/verbs/ops.h"
+
+#define OUR_WC_FLAGS IBV_WC_STANDARD_FLAGS
+#define OUR_CQ_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+
+static void count_channel_users(struct ibv_comp_channel *channel, int change)
+{
+    if (channel)
+        __atomic_fetch_add(&channel->refcnt, change, __ATOMIC_RELAXED);
+}
+
+static int read_request(struct ibv_context *context, const struct ibv_cq_init_attr_ex *init,
+                        struct cq_request *request)
+{
+    uint32_t flags = init->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? init->flags : 0;
+
+    *request = (struct cq_request){
+        .depth = init->cqe,
+        .vector = init->comp_vector,
+        .overwrites = flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+        .channel = channel_of(init->channel),
+    };
+    if ((init->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)) ||
+        (init->channel && !belongs_to(context, request->channel)))
+        return -EINVAL;
+    if ((init->wc_flags & ~(uint64_t)OUR_WC_FLAGS) || (flags & ~OUR_CQ_FLAGS) ||
+        (init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD))
+        return -EOPNOTSUPP;
+    return 0;
+}
+
+struct ibv_cq_ex *op_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *init)
+{
+    struct cq_request request;
+    int error = read_request(context, init, &request);
+
+    if (error)
+        return as_null(error);
+
+    struct cq_view *view = request.owner = view_create(context, sizeof(*view));
+    if (!view)
+        return NULL;
+    error = cq_create(context_of(context), &request, &view->cq);
+    if (error)
+        return view_abandon(view, error);
+
+    view->public.channel = init->channel;
+    view->public.cq_context = init->cq_context;
+    view->public.handle = view->cq->object.handle;
+    view->public.cqe = (int)view->cq->queue.mask;
+    install_polling_ops(&view->ex);
+    count_channel_users(init->channel, 1);
+    return &view->ex;
+}
+
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+                             struct ibv_comp_channel *channel, int comp_vector)
+{
+    struct ibv_cq_init_attr_ex init = {
+        .cqe = cqe,
+        .cq_context = cq_context,
+        .channel = channel,
+        .comp_vector = comp_vector,
+    };
+
+    return ibv_cq_ex_to_cq(op_create_cq_ex(context, &init));
+}
+
+int ibv_resize_cq(struct ibv_cq *cq, int cqe)
+{
+    struct cq *found = cq_of(cq);
+    int error = found ? cq_resize(found, cqe) : -EINVAL;
+
+    if (!error)
+        cq->cqe = (int)found->queue.mask;
+    return as_errno(error);
+}
+
+int ibv_destroy_cq(struct ibv_cq *cq)
+{
+    struct cq *found = cq_of(cq);
+    int error = found ? cq_destroy(found) : -ENOENT;
+
+    if (!error)
+        count_channel_users(cq->channel, -1);
+    return view_finish(cq, error);
+}
+
+int op_req_notify_cq(struct ibv_cq *cq, int solicited_only)
+{
+    struct cq *found = cq_of(cq);
+
+    if (!found)
+        return as_errno(-EINVAL);
+    cq_arm(found, solicited_only ? ARMED_FOR_SOLICITED : ARMED_FOR_ANY);
+    return 0;
+}

@@ -1,0 +1,153 @@
+/* Listing, opening and closing devices. */
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "abi/verbs/entry_points.h"
+#include "abi/verbs/ops.h"
+#include "device/registry.h"
+
+static struct device_view views[MAX_DEVICES];
+
+static void describe_devices(void)
+{
+    const struct device *devices;
+
+    for (int i = 0; i < devices_list(&devices); i++) {
+        struct ibv_device *public = &views[i].public;
+        const char *sysfs = ibv_get_sysfs_path();
+
+        views[i].device = &devices[i];
+        public->node_type = IBV_NODE_CA;
+        public->transport_type = IBV_TRANSPORT_IB;
+        (void)snprintf(public->name, sizeof(public->name), "softhca%d", i);
+        (void)snprintf(public->dev_name, sizeof(public->dev_name), "uverbs%d", i);
+        (void)snprintf(public->dev_path, sizeof(public->dev_path),
+                       "%s/class/infiniband_verbs/uverbs%d", sysfs, i);
+        (void)snprintf(public->ibdev_path, sizeof(public->ibdev_path),
+                       "%s/class/infiniband/softhca%d", sysfs, i);
+    }
+}
+
+struct ibv_device **ibv_get_device_list(int *num_devices)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct device *devices;
+    int count = devices_list(&devices);
+
+    if (num_devices)
+        *num_devices = 0;
+    if (count < 0)
+        return as_null(count);
+
+    struct ibv_device **list = calloc(count + 1, sizeof(struct ibv_device *));
+    if (!list)
+        return NULL;
+    pthread_once(&once, describe_devices);
+    for (int i = 0; i < count; i++)
+        list[i] = &views[i].public;
+    if (num_devices)
+        *num_devices = count;
+    return list;
+}
+
+void ibv_free_device_list(struct ibv_device **list)
+{
+    free(list);
+}
+
+const char *ibv_get_device_name(struct ibv_device *device)
+{
+    return device->name;
+}
+
+__be64 ibv_get_device_guid(struct ibv_device *device)
+{
+    return htobe64(VIEW(device, device)->device->guid);
+}
+
+/* The index is the kernel's, for use with netlink, and the kernel does not know us. */
+int ibv_get_device_index(struct ibv_device *device)
+{
+    (void)device;
+    return -1;
+}
+
+/* An operation that is left out fails with EOPNOTSUPP in the caller's inline code. */
+static const struct verbs_context operations = {
+    .query_port = op_query_port,
+    .query_device_ex = op_query_device_ex,
+    .create_cq_ex = op_create_cq_ex,
+    .create_qp_ex = op_create_qp_ex,
+    .sz = NEWEST_CONTEXT_SIZE,
+    .context =
+        {
+            .ops =
+                {
+                    ._compat_query_device = ibv_query_device,
+                    ._compat_query_port = ibv_query_port,
+                    .poll_cq = op_poll_cq,
+                    .req_notify_cq = op_req_notify_cq,
+                    .post_send = op_post_send,
+                    .post_recv = op_post_recv,
+                    .post_srq_recv = op_post_srq_recv,
+                },
+            .mutex = PTHREAD_MUTEX_INITIALIZER,
+            .abi_compat = __VERBS_ABI_IS_EXTENDED,
+        },
+};
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+    size_t index = ((uintptr_t)device - (uintptr_t)views) / sizeof(views[0]);
+
+    if (index >= MAX_DEVICES || !views[index].device)
+        return as_null(-ENODEV);
+
+    struct context_view *view = calloc(1, sizeof(*view));
+    int error = view ? context_open(views[index].device, &view->context) : -ENOMEM;
+    if (error) {
+        free(view);
+        return as_null(error);
+    }
+
+    struct ibv_context *public = &view->public.verbs.context;
+    view->references = 1;
+    view->public.verbs = operations;
+    public->device = device;
+    public->cmd_fd = view->context->identity;
+    public->async_fd = view->context->async_events.fd;
+    public->num_comp_vectors = (int)view->context->limits->completion_vectors;
+    return public;
+}
+
+int ibv_close_device(struct ibv_context *context)
+{
+    context_close(context_of(context));
+    context_view_release(context_view_of(context));
+    return 0;
+}
+
+/* Nothing is pinned, so fork() needs no preparation. */
+
+int ibv_fork_init(void)
+{
+    return 0;
+}
+
+enum ibv_fork_status ibv_is_fork_initialized(void)
+{
+    return IBV_FORK_UNNEEDED;
+}
+
+int ibv_dontfork_range(void *start, size_t length)
+{
+    (void)start;
+    (void)length;
+    return 0;
+}
+
+int ibv_dofork_range(void *start, size_t length)
+{
+    return ibv_dontfork_range(start, length);
+}

@@ -1,0 +1,71 @@
+/* rdma-core 65's layouts, whichever release's headers we are built with. Programs reach these
+ * structs through inline code, so one build must present the newest to all of them. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "base/compiler.h"
+
+/* New operations go in front of struct verbs_context. These precede `query_port`. */
+struct newer_context_ops {
+    void *free_buf;
+    void *alloc_buf;
+    void *dm_export_dmabuf_fd;
+    void *reg_mr_ex;
+    void *dealloc_dmah;
+    void *alloc_dmah;
+};
+
+struct newest_context {
+    struct newer_context_ops room;
+    struct verbs_context verbs;
+};
+
+#define NEWEST_CONTEXT_SIZE                                                                        \
+    (sizeof(struct newer_context_ops) + sizeof(struct verbs_context) -                             \
+     offsetof(struct verbs_context, query_port))
+
+/* These follow `wr_abort` in struct ibv_qp_ex. */
+struct newer_qp_ops {
+    void (*atomic_write)(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, const void *value);
+    void (*flush)(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, size_t length,
+                  uint8_t placement, uint8_t selectivity);
+};
+
+#define NEWER_QP_OPS_OFFSET (offsetof(struct ibv_qp_ex, wr_abort) + sizeof(void *))
+
+union newest_qp {
+    struct ibv_qp_ex ex;
+    struct {
+        char older[NEWER_QP_OPS_OFFSET];
+        struct newer_qp_ops newer;
+    };
+};
+
+/* What the exported ibv_query_port() may write. */
+#define OLDEST_PORT_ATTR_SIZE 48
+
+#if defined(__LP64__) && defined(__x86_64__)
+_Static_assert(NEWEST_CONTEXT_SIZE == 696, "as in rdma-core 65");
+_Static_assert(sizeof(union newest_qp) >= 360 && NEWER_QP_OPS_OFFSET == 344, "as in rdma-core 65");
+#endif
+_Static_assert(offsetof(struct ibv_port_attr, port_cap_flags2) == OLDEST_PORT_ATTR_SIZE,
+               "the first addition");
+
+/* With rdma-core 65's own header, check against that. */
+#ifdef IBV_DEVICE_CC_DMA_BOUNCE
+#define SAME_PLACE(member)                                                                         \
+    _Static_assert(                                                                                \
+        offsetof(struct verbs_context, query_port) - offsetof(struct verbs_context, member) ==     \
+            sizeof(struct newer_context_ops) - offsetof(struct newer_context_ops, member),         \
+        #member)
+SAME_PLACE(free_buf);
+SAME_PLACE(alloc_buf);
+SAME_PLACE(dm_export_dmabuf_fd);
+SAME_PLACE(reg_mr_ex);
+SAME_PLACE(dealloc_dmah);
+SAME_PLACE(alloc_dmah);
+#undef SAME_PLACE
+_Static_assert(offsetof(union newest_qp, newer.flush) == offsetof(struct ibv_qp_ex, wr_flush),
+               "wr_flush");
+#endif

@@ -1,0 +1,121 @@
+/* Posting lists of work requests. */
+#include "abi/verbs/ops.h"
+#include "device/posting.h"
+
+SAME_VALUE(WORK_WRITE, IBV_WR_RDMA_WRITE);
+SAME_VALUE(WORK_WRITE_IMMEDIATE, IBV_WR_RDMA_WRITE_WITH_IMM);
+SAME_VALUE(WORK_SEND, IBV_WR_SEND);
+SAME_VALUE(WORK_SEND_IMMEDIATE, IBV_WR_SEND_WITH_IMM);
+SAME_VALUE(WORK_READ, IBV_WR_RDMA_READ);
+SAME_VALUE(WORK_COMPARE_SWAP, IBV_WR_ATOMIC_CMP_AND_SWP);
+SAME_VALUE(WORK_FETCH_ADD, IBV_WR_ATOMIC_FETCH_AND_ADD);
+SAME_VALUE(WORK_FENCE, IBV_SEND_FENCE);
+SAME_VALUE(WORK_SIGNALED, IBV_SEND_SIGNALED);
+SAME_VALUE(WORK_SOLICITED, IBV_SEND_SOLICITED);
+SAME_VALUE(sizeof(struct sge), sizeof(struct ibv_sge));
+SAME_VALUE(offsetof(struct sge, length), offsetof(struct ibv_sge, length));
+SAME_VALUE(offsetof(struct sge, lkey), offsetof(struct ibv_sge, lkey));
+
+static ALWAYS_INLINE int set_data(const struct qp *qp, struct send_request *request,
+                                  const struct ibv_send_wr *wr)
+{
+    uint32_t count = wr->num_sge;
+    int error = 0;
+
+    if (!(wr->send_flags & IBV_SEND_INLINE) || !count || unlikely(count > qp->capacity.send_sges))
+        return request_set_sges(qp, request, wr->sg_list, count);
+    for (const struct ibv_sge *sge = wr->sg_list; !error && count--; sge++)
+        error = request_add_inline(qp, request, (const void *)(uintptr_t)sge->addr, sge->length);
+    return error;
+}
+
+static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_send_wr *wr)
+{
+    struct send_request *request;
+    int error = request_begin(qp, staged, wr->opcode, wr->wr_id, wr->send_flags, &request);
+
+    if (unlikely(error))
+        return error;
+    request->immediate = wr->imm_data;
+    if (qp->transport.service == PACKET_UD) {
+        if (unlikely(!wr->wr.ud.ah))
+            return -EINVAL;
+        request_set_destination(qp, request, VIEW(ah, wr->wr.ud.ah)->ah, wr->wr.ud.remote_qpn,
+                                wr->wr.ud.remote_qkey);
+    } else if (is_atomic(request->op)) {
+        request_set_target(request, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr);
+        request_set_operands(qp, request, wr->wr.atomic.compare_add, wr->wr.atomic.swap);
+    } else {
+        request_set_target(request, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+    }
+    return set_data(qp, request, wr);
+}
+
+int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+    struct qp *self = VIEW(qp, qp)->qp;
+    bool extended = VIEW(qp, qp)->extended;
+    uint32_t staged = 0;
+
+    if (unlikely(extended))
+        lock_acquire(&self->batch_lock);
+    lane_lock(self->lane);
+
+    int error = qp_takes_sends(self) ? 0 : -EINVAL;
+    for (; wr && likely(!error && !(error = stage(self, staged, wr))); wr = wr->next)
+        staged++;
+    qp_post_staged(self, staged);
+
+    lane_unlock(self->lane);
+    if (unlikely(extended))
+        lock_release(&self->batch_lock);
+    if (unlikely(error) && bad_wr)
+        *bad_wr = wr;
+    return as_errno(error);
+}
+
+/* Leaves `*wr` at the first that is refused. */
+static ALWAYS_INLINE int post_receives(struct recv_queue *queue, struct ibv_recv_wr **wr)
+{
+    for (; *wr; *wr = (*wr)->next) {
+        int error = recv_queue_post(queue, (*wr)->wr_id, (*wr)->sg_list, (*wr)->num_sge);
+
+        if (unlikely(error))
+            return error;
+    }
+    return 0;
+}
+
+static ALWAYS_INLINE int report(int error, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+    if (unlikely(error) && bad_wr)
+        *bad_wr = wr;
+    return as_errno(error);
+}
+
+int op_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+    struct qp *self = VIEW(qp, qp)->qp;
+    int error = -EINVAL;
+
+    lane_lock(self->lane);
+    if (qp_takes_receives(self)) {
+        recv_queue_prepare(&self->transport.own_recv_queue, self->lane);
+        error = post_receives(&self->transport.own_recv_queue, &wr);
+        qp_receives_posted(&self->transport);
+    }
+    lane_unlock(self->lane);
+    return report(error, wr, bad_wr);
+}
+
+int op_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+    struct srq *self = VIEW(srq, srq)->srq;
+    struct lane *lane = &self->object.context->lane;
+
+    lane_lock(lane);
+    recv_queue_prepare(&self->queue, lane);
+    int error = post_receives(&self->queue, &wr);
+    lane_unlock(lane);
+    return report(error, wr, bad_wr);
+}

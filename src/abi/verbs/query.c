@@ -1,0 +1,228 @@
+/* What a device and its port say of themselves. */
+#include <endian.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "abi/verbs/entry_points.h"
+#include "abi/verbs/ops.h"
+
+#undef ibv_query_port
+
+SAME_VALUE(LINK_LAYER_INFINIBAND, IBV_LINK_LAYER_INFINIBAND);
+SAME_VALUE(LINK_LAYER_ETHERNET, IBV_LINK_LAYER_ETHERNET);
+
+/* The port calls itself 4X EDR. */
+#define WIDTH_4X 2
+#define SPEED_EDR 32
+#define SPEED_IN_100_MBITS 1000
+#define PHYSICAL_LINK_UP 5
+#define SUBNET_MANAGER_LID 1
+
+static struct ibv_device_attr describe_device(const struct context *context)
+{
+    const struct limits *limits = context->limits;
+    const uint32_t *objects = limits->objects;
+
+    return (struct ibv_device_attr){
+        .fw_ver = SOFTHCA_VERSION,
+        .node_guid = htobe64(context->device->guid),
+        .sys_image_guid = htobe64(context->device->guid),
+        .max_mr_size = UINT64_MAX,
+        .page_size_cap = -(uint64_t)getpagesize(),
+        .vendor_id = context->device->model->vendor_id,
+        .vendor_part_id = context->device->model->part_id,
+        .max_qp = (int)objects[OBJECT_QP],
+        .max_qp_wr = (int)limits->queue_depth,
+        .device_cap_flags = IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |
+                            IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
+                            IBV_DEVICE_SRQ_RESIZE,
+        .max_sge = (int)limits->sges,
+        .max_sge_rd = (int)limits->sges,
+        .max_cq = (int)objects[OBJECT_CQ],
+        .max_cqe = (int)limits->cq_depth,
+        .max_mr = (int)objects[OBJECT_MR],
+        .max_pd = (int)objects[OBJECT_PD],
+        .max_qp_rd_atom = MAX_FETCHES,
+        .max_res_rd_atom = MAX_FETCHES * (int)objects[OBJECT_QP],
+        .max_qp_init_rd_atom = MAX_FETCHES,
+        .atomic_cap = IBV_ATOMIC_GLOB,
+        .max_ah = (int)objects[OBJECT_AH],
+        .max_srq = (int)objects[OBJECT_SRQ],
+        .max_srq_wr = (int)limits->queue_depth,
+        .max_srq_sge = (int)limits->sges,
+        .max_pkeys = 1,
+        .local_ca_ack_delay = 15,
+        .phys_port_cnt = 1,
+    };
+}
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
+{
+    *device_attr = describe_device(context_of(context));
+    return 0;
+}
+
+/* The caller's struct may be shorter or longer than ours. */
+static int copy_out(void *to, size_t size, const void *from, size_t our_size)
+{
+    memset(to, 0, size);
+    memcpy(to, from, min_u64(size, our_size));
+    return 0;
+}
+
+int op_query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
+                       struct ibv_device_attr_ex *attr, size_t size)
+{
+    struct ibv_device_attr_ex ours = {
+        .orig_attr = describe_device(context_of(context)),
+        .phys_port_cnt_ex = 1,
+    };
+
+    if ((input && input->comp_mask) || size < sizeof(ours.orig_attr))
+        return as_errno(-EINVAL);
+    ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
+    return copy_out(attr, size, &ours, sizeof(ours));
+}
+
+static bool is_ethernet(const struct context *context)
+{
+    return context->port.link_layer == LINK_LAYER_ETHERNET;
+}
+
+static uint32_t qkey_violations(struct context *context)
+{
+    HOLD_LANE(&context->lane);
+
+    lane_catch_up(&context->lane);
+    return context->lane.transport.qkey_violations;
+}
+
+int op_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
+                  size_t size)
+{
+    struct context *self = context_of(context);
+    bool ethernet = is_ethernet(self);
+    enum ibv_mtu mtu = IBV_MTU_256 + __builtin_ctz(self->limits->mtu / 256);
+
+    if (port != PORT_NUMBER)
+        return as_errno(-EINVAL);
+
+    struct ibv_port_attr ours = {
+        .state = IBV_PORT_ACTIVE,
+        .max_mtu = mtu,
+        .active_mtu = mtu,
+        .gid_tbl_len = GID_TABLE_SIZE,
+        .port_cap_flags = IBV_PORT_CM_SUP | (ethernet ? IBV_PORT_IP_BASED_GIDS : 0),
+        .max_msg_sz = self->limits->message_bytes,
+        .qkey_viol_cntr = qkey_violations(self),
+        .pkey_tbl_len = 1,
+        .lid = self->port.addresses.lid,
+        .sm_lid = self->port.link_layer == LINK_LAYER_INFINIBAND ? SUBNET_MANAGER_LID : 0,
+        .max_vl_num = 1,
+        .active_width = WIDTH_4X,
+        .active_speed = SPEED_EDR,
+        .phys_state = PHYSICAL_LINK_UP,
+        .link_layer = self->port.link_layer,
+        .flags = ethernet ? IBV_QPF_GRH_REQUIRED : 0,
+    };
+    /* Newer members may lie in what is padding to us. */
+    return copy_out(attr, size, &ours, offsetof(struct ibv_port_attr, port_cap_flags2));
+}
+
+int ibv_query_port(struct ibv_context *context, uint8_t port_num,
+                   struct _compat_ibv_port_attr *port_attr)
+{
+    return op_query_port(context, port_num, (struct ibv_port_attr *)port_attr,
+                         OLDEST_PORT_ATTR_SIZE);
+}
+
+int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed)
+{
+    (void)context;
+    if (port_num != PORT_NUMBER)
+        return as_errno(-EINVAL);
+    *port_speed = SPEED_IN_100_MBITS;
+    return 0;
+}
+
+/* Fills in even an empty entry. */
+static int find_gid(struct ibv_context *context, uint32_t port, uint32_t index,
+                    struct ibv_gid_entry *entry)
+{
+    const struct context *self = context_of(context);
+
+    if (port != PORT_NUMBER || index >= GID_TABLE_SIZE)
+        return -EINVAL;
+    *entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port};
+    if (index >= self->port.addresses.gid_count)
+        return -ENODATA;
+    memcpy(&entry->gid, &self->port.addresses.gids[index], sizeof(entry->gid));
+    entry->gid_type = is_ethernet(self) ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB;
+    entry->ndev_ifindex = self->port.interfaces[index];
+    return 0;
+}
+
+int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
+{
+    struct ibv_gid_entry entry;
+
+    if (find_gid(context, port_num, index, &entry) == -EINVAL)
+        return as_minus_one(-EINVAL);
+    *gid = entry.gid;
+    return 0;
+}
+
+int query_gid_type(struct ibv_context *context, uint8_t port, unsigned index, unsigned *type)
+{
+    struct ibv_gid_entry entry;
+
+    if (find_gid(context, port, index, &entry) == -EINVAL)
+        return as_minus_one(-EINVAL);
+    *type = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
+    return 0;
+}
+
+int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index,
+                      struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+{
+    struct ibv_gid_entry ours;
+    int error = flags || entry_size < sizeof(ours) ? -EINVAL
+                                                   : find_gid(context, port_num, gid_index, &ours);
+
+    return error ? as_errno(error) : copy_out(entry, entry_size, &ours, sizeof(ours));
+}
+
+ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
+                             size_t max_entries, uint32_t flags, size_t entry_size)
+{
+    uint32_t count = context_of(context)->port.addresses.gid_count;
+
+    if (max_entries < count)
+        return -as_errno(-EINVAL);
+    for (uint32_t i = 0; i < count; i++) {
+        void *entry = (char *)entries + i * entry_size;
+        int error = _ibv_query_gid_ex(context, PORT_NUMBER, i, entry, flags, entry_size);
+
+        if (error)
+            return -error;
+    }
+    return count;
+}
+
+int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+{
+    (void)context;
+    if (port_num != PORT_NUMBER || index)
+        return as_minus_one(-EINVAL);
+    *pkey = htobe16(DEFAULT_PKEY);
+    return 0;
+}
+
+int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pkey)
+{
+    __be16 only;
+
+    if (ibv_query_pkey(context, port_num, 0, &only))
+        return -1;
+    return as_minus_one(pkey == only ? 0 : -ENOENT);
+}

@@ -1,0 +1,43 @@
+#include "device/context.h"
+
+#include <stdlib.h>
+
+void *object_create(struct context *context, enum object_kind kind, size_t size, void *owner)
+{
+    struct object *object = calloc(1, size);
+
+    if (object)
+        *object = (struct object){.context = context, .owner = owner, .kind = kind};
+    return object;
+}
+
+int object_publish(struct object *object)
+{
+    struct lane *lane = &object->context->lane;
+
+    lane_lock(lane);
+    int error = object_add(object);
+    lane_unlock(lane);
+    if (error)
+        free(object);
+    return error;
+}
+
+int object_destroy(struct object *object)
+{
+    struct lane *lane = &object->context->lane;
+
+    lane_lock(lane);
+    int error = object_remove(object);
+    lane_unlock(lane);
+    if (!error)
+        free(object);
+    return error;
+}
+
+void *context_find(struct context *context, enum object_kind kind, uint32_t handle)
+{
+    HOLD_LANE(&context->lane);
+
+    return objects_find(&context->objects, kind, handle);
+}

@@ -1,0 +1,109 @@
+#include "device/events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/system.h"
+
+/* In `unacknowledged`: a thread is waiting for the rest of it to become zero. */
+#define AWAITED (1U << 31)
+
+int event_queue_open(struct event_queue *queue)
+{
+    list_init(&queue->events);
+    queue->fd = eventfd(0, EFD_SEMAPHORE | EFD_CLOEXEC);
+    return queue->fd < 0 ? -errno : 0;
+}
+
+void event_queue_renew(struct event_queue *queue)
+{
+    int number = queue->fd;
+    int flags = fcntl(number, F_GETFL);
+
+    list_for_each (node, &queue->events) {
+        container_of(node, struct event, node)->pending = 0;
+        list_remove(node);
+    }
+    if (number < 0)
+        return;
+    /* First, so that there is a free number even at the limit. */
+    close_if_open(number);
+    if (event_queue_open(queue))
+        return;
+    fcntl(queue->fd, F_SETFL, flags);
+    if (queue->fd != number) {
+        int fresh = queue->fd;
+
+        queue->fd = dup3(fresh, number, O_CLOEXEC);
+        close_if_open(fresh);
+    }
+}
+
+static bool take_first(struct event_queue *queue, struct lane *lane, struct event *taken)
+{
+    HOLD_LANE(lane);
+
+    if (list_empty(&queue->events))
+        return false;
+
+    struct event *event = container_of(queue->events.next, struct event, node);
+    list_remove(&event->node);
+    if (--event->pending)
+        list_append(&queue->events, &event->node);
+    event->object->unacknowledged++;
+    *taken = *event;
+    return true;
+}
+
+int event_queue_take(struct event_queue *queue, struct lane *lane, struct event *taken)
+{
+    uint64_t one;
+
+    /* The event that we were woken for may be withdrawn before we get the lock. */
+    do {
+        if (read(queue->fd, &one, sizeof(one)) < 0)
+            return -errno;
+    } while (!take_first(queue, lane, taken));
+    return 0;
+}
+
+void event_init(struct event *event, struct object *object, enum event_type type)
+{
+    *event = (struct event){.object = object, .type = type};
+    list_init(&event->node);
+}
+
+void event_raise(struct event_queue *queue, struct event *event)
+{
+    if (!event->pending++)
+        list_append(&queue->events, &event->node);
+    eventfd_signal(queue->fd);
+}
+
+void event_withdraw(struct event_queue *queue, struct event *event)
+{
+    list_remove(&event->node);
+    for (; event->pending; event->pending--)
+        eventfd_take(queue->fd);
+}
+
+void events_acknowledge(struct object *object, uint32_t count)
+{
+    atomic_uint *word = &object->unacknowledged;
+    unsigned before = *word;
+
+    while (!atomic_compare_exchange_weak(word, &before, before - min_u32(count, before & ~AWAITED)))
+        continue;
+    if (before & AWAITED)
+        futex_wake_all(word);
+}
+
+void events_await_acknowledgement(struct object *object)
+{
+    atomic_uint *word = &object->unacknowledged;
+
+    for (unsigned value = atomic_fetch_or(word, AWAITED) | AWAITED; value != AWAITED; value = *word)
+        futex_wait(word, value);
+}

@@ -1,0 +1,196 @@
+/* A lane's life, and its work as application threads do it. */
+#include "device/lane.h"
+
+#include <sched.h>
+#include <signal.h>
+
+#include "base/system.h"
+#include "device/progress.h"
+
+/* A program that polls only for its own writes, and then spins on memory, must not pass for one
+ * that keeps polling. Its polls find nothing, or the lane's thread has to step in between them. */
+#define HITS_TO_CLAIM 4
+/* Enough to empty a full ring. */
+#define CATCH_UP_ROUNDS 64
+#define SELF_DELIVERY_ROUNDS 16
+
+#define IDLE_TIME_TO_YIELD (20 * MICROSECOND)
+/* A loop that is slower than this has work of its own between polls. */
+#define TIGHT_LOOP_TIME (POLLS_PER_HOUSEKEEPING * MICROSECOND / 2)
+#define CROWDED_YIELD_TIME (2 * MICROSECOND)
+
+static int start_thread(struct lane *lane)
+{
+    pthread_attr_t attributes;
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    int error = pthread_attr_setsigmask_np(&attributes, &all);
+    if (!error)
+        error = pthread_create(&lane->thread, &attributes, progress_run, lane);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}
+
+static struct link *detach(struct lane *lane)
+{
+    struct link *link = lane->transport.link;
+
+    lane->transport.link = NULL;
+    lane->claimed = lane->stopping = false;
+    lane->wakes_at = 0;
+    return link;
+}
+
+static void leave_fabric(struct lane *lane)
+{
+    lane_lock(lane);
+    struct link *link = detach(lane);
+    lane_unlock(lane);
+    local_link_close(link);
+}
+
+int lane_start(struct lane *lane, const struct local_options *options)
+{
+    struct link *link;
+
+    if (lane->transport.link)
+        return 0;
+
+    int error = local_link_open(options, &link);
+    if (error)
+        return error;
+    lane_lock(lane);
+    transport_attach(&lane->transport, link);
+    lane_unlock(lane);
+
+    error = start_thread(lane);
+    if (error)
+        leave_fabric(lane);
+    return error;
+}
+
+void lane_stop(struct lane *lane)
+{
+    DEFER_CANCELLATION;
+
+    if (!lane->transport.link)
+        return;
+    lane->stopping = true;
+    local_link_wake(lane->transport.link);
+    pthread_join(lane->thread, NULL);
+    leave_fabric(lane);
+}
+
+void lane_forget(struct lane *lane)
+{
+    if (lane->transport.link)
+        local_link_forget(detach(lane));
+}
+
+/* Returns whether it got to the end. */
+static bool poll_until_idle(struct link *link, unsigned rounds)
+{
+    while (rounds--)
+        if (!link->ops.poll(link, true))
+            return true;
+    return false;
+}
+
+void lane_catch_up(struct lane *lane)
+{
+    if (lane->transport.link)
+        poll_until_idle(lane->transport.link, CATCH_UP_ROUNDS);
+}
+
+NOINLINE void lane_wake_thread(struct lane *lane)
+{
+    if (lane->wakes_at)
+        local_link_wake(lane->transport.link);
+    lane->wakes_at = 0;
+}
+
+NOINLINE void lane_deliver_to_self(struct lane *lane)
+{
+    if (!poll_until_idle(lane->transport.link, SELF_DELIVERY_ROUNDS))
+        lane_wake_thread(lane);
+    local_link_take_loopback(lane->transport.link);
+}
+
+void lane_claim(struct lane *lane)
+{
+    lane->claimed = true;
+    local_link_set_watched(lane->transport.link, true);
+    /* It must notice when the polling ends. */
+    lane_wake_thread(lane);
+}
+
+void lane_stop_watching(struct lane *lane)
+{
+    lane->claimed = false;
+    lane->hits = 0;
+    local_link_set_watched(lane->transport.link, false);
+    lane->settled_at = clock_now() + LOCAL_SETTLING_TIME;
+}
+
+NOINLINE void lane_note_hit(struct lane *lane)
+{
+    if (++lane->hits >= HITS_TO_CLAIM)
+        lane_claim(lane);
+}
+
+void lane_run_timers(struct lane *lane, uint64_t now)
+{
+    transport_run_timers(&lane->transport, now);
+    local_link_tend(lane->transport.link, now);
+}
+
+NOINLINE void lane_keep_house(struct lane *lane)
+{
+    uint64_t now = clock_now();
+
+    lane_run_timers(lane, now);
+    if (lane->busy || now - lane->housekeeping_at > TIGHT_LOOP_TIME) {
+        lane->busy = false;
+        lane->idle_since = now;
+    } else if (lane->crowded || now - lane->idle_since > IDLE_TIME_TO_YIELD) {
+        /* Whoever has what we are waiting for may need this processor. */
+        lane_unlock(lane);
+        sched_yield();
+        lane_lock(lane);
+        lane->idle_since = clock_now();
+        lane->crowded = lane->idle_since - now > CROWDED_YIELD_TIME;
+        now = lane->idle_since;
+    }
+    lane->housekeeping_at = now;
+}
+
+void lane_expect_sleep(struct lane *lane)
+{
+    if (lane->blocks_here)
+        return;
+    lane->hits = 0;
+    if (lane->claimed) {
+        lane_stop_watching(lane);
+        lane_catch_up(lane);
+    }
+}
+
+void lane_spin_until(struct lane *lane, const struct list *events)
+{
+    if (lane->transport.link && spin_is_due(&lane->event_spins)) {
+        uint64_t end = clock_now() + SPIN_TIME;
+
+        if (!lane->claimed)
+            lane_claim(lane);
+        while (list_empty(events) && clock_now() < end) {
+            lane_poll(lane);
+            lane_unlock(lane);
+            lane_lock(lane);
+        }
+        spin_note(&lane->event_spins, !list_empty(events));
+    }
+    lane->blocks_here = !list_empty(events);
+    lane_expect_sleep(lane);
+}

@@ -1,0 +1,156 @@
+/* The lane's thread stands in when no application thread polls. It ticks while one does, spins
+ * while traffic flows, and otherwise sleeps until a sender rings or a timer is due. */
+#include "device/progress.h"
+
+#include "base/system.h"
+
+#define TICK MILLISECOND
+/* With fewer polls than this in a tick or a spin, the application is not really polling. */
+#define ACTIVE_POLLS 16
+#define POLLS_PER_CLOCK_READING 32
+
+struct progress {
+    struct lane *lane;
+    struct link *link;
+    unsigned polls_seen;
+    uint64_t tick_ends_at; /* 0 unless ticking */
+    struct spin_record spins;
+};
+
+static void enter(struct lane *lane)
+{
+    lane_lock(lane);
+    lock_decline_favour(&lane->lock);
+}
+
+/* Whether the application has polled much since the last call. */
+static bool application_polls(struct progress *progress)
+{
+    unsigned before = progress->polls_seen;
+
+    progress->polls_seen = atomic_load_explicit(&progress->lane->polls, memory_order_relaxed);
+    return progress->polls_seen - before >= ACTIVE_POLLS;
+}
+
+/* Takes no lock, which would cost the poller its favour. */
+static bool keep_ticking(struct progress *progress, uint64_t now)
+{
+    if (!local_link_is_watched(progress->link))
+        return false;
+    if (now < progress->tick_ends_at)
+        return true;
+    if (!application_polls(progress) && progress->tick_ends_at)
+        return false;
+    progress->tick_ends_at = now + TICK;
+    return true;
+}
+
+static bool poll_for_a_moment(struct progress *progress)
+{
+    struct lane *lane = progress->lane;
+    bool worked = false;
+
+    for (unsigned i = 0; i < POLLS_PER_CLOCK_READING; i++) {
+        if (!lock_try(&lane->lock)) {
+            cpu_relax();
+            continue;
+        }
+        lock_decline_favour(&lane->lock);
+        worked |= progress->link->ops.poll(progress->link, false);
+        lane_unlock(lane);
+    }
+    return worked;
+}
+
+/* Until the traffic pauses, or the application takes over. A pause right at the start suggests
+ * that we are keeping the application from the processor. */
+static void spin(struct progress *progress)
+{
+    struct lane *lane = progress->lane;
+    uint64_t now = clock_now();
+    uint64_t end = now + SPIN_TIME;
+    bool paid = false;
+
+    local_link_set_watched(progress->link, true);
+    application_polls(progress);
+    while (now < end && !lane->claimed && !lane->stopping) {
+        lane_unlock(lane);
+        bool worked = poll_for_a_moment(progress);
+        now = clock_now();
+        /* Or a caller would wait for as long as the traffic lasts. */
+        bool called = now >= progress->tick_ends_at && local_link_wait(progress->link, 0);
+        enter(lane);
+
+        if (now >= progress->tick_ends_at)
+            progress->tick_ends_at = now + TICK;
+        if (called)
+            local_link_meet_peers(progress->link);
+        lane_run_timers(lane, now);
+        if (worked) {
+            paid = true;
+            end = now + SPIN_TIME;
+            if (application_polls(progress))
+                lane_claim(lane);
+            else if (!local_link_is_watched(progress->link))
+                local_link_set_watched(progress->link, true);
+        }
+    }
+    spin_note(&progress->spins, paid);
+    if (!lane->claimed)
+        lane_stop_watching(lane);
+}
+
+/* Does one round of work, and returns when to come again. */
+static uint64_t serve(struct progress *progress)
+{
+    struct lane *lane = progress->lane;
+    uint64_t now = clock_now();
+
+    lane->wakes_at = 0;
+    lane->blocks_here = false;
+    if (lane->claimed)
+        lane_stop_watching(lane);
+    else
+        local_link_set_watched(progress->link, false);
+
+    lane_run_timers(lane, now);
+    if (progress->link->ops.poll(progress->link, true)) {
+        lane->hits = 0;
+        progress->tick_ends_at = now + TICK;
+        if (spin_is_due(&progress->spins))
+            spin(progress);
+        return 0;
+    }
+    lane->wakes_at =
+        min_u64(lane->transport.timers.earliest, now < lane->settled_at ? lane->settled_at : NEVER);
+    return lane->wakes_at;
+}
+
+void *progress_run(void *argument)
+{
+    struct lane *lane = argument;
+    struct progress progress = {.lane = lane, .link = lane->transport.link};
+
+    pthread_setname_np(pthread_self(), "softhca");
+    thread_prefer_short_turns();
+    while (!lane->stopping) {
+        uint64_t wake_at;
+
+        if (keep_ticking(&progress, clock_now())) {
+            wake_at = progress.tick_ends_at;
+        } else {
+            enter(lane);
+            wake_at = serve(&progress);
+            lane_unlock(lane);
+            progress.tick_ends_at = 0;
+        }
+
+        uint64_t timeout = wake_at == NEVER ? NEVER : wake_at - min_u64(wake_at, clock_now());
+        if (!lane->stopping && local_link_wait(progress.link, timeout)) {
+            enter(lane);
+            local_link_meet_peers(progress.link);
+            lane_unlock(lane);
+        }
+    }
+    return NULL;
+}

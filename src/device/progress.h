@@ -1,0 +1,32 @@
+/* The lane's thread, and what it shares with the application's pollers. */
+#pragma once
+
+#include "base/clock.h"
+#include "device/lane.h"
+
+/* About twice what it costs to be woken. */
+#define SPIN_TIME (50 * MICROSECOND)
+
+/* The thread's body; `argument` is the lane. */
+void *progress_run(void *argument);
+
+/* These need the lock. */
+void lane_claim(struct lane *lane);
+void lane_stop_watching(struct lane *lane);
+void lane_run_timers(struct lane *lane, uint64_t now);
+
+static inline bool spin_is_due(struct spin_record *record)
+{
+    if (!record->skips)
+        return true;
+    record->skips--;
+    return false;
+}
+
+static inline void spin_note(struct spin_record *record, bool paid)
+{
+    const uint32_t max_penalty = 255;
+
+    record->skips = paid ? 0 : record->penalty;
+    record->penalty = paid ? 0 : min_u32(record->penalty * 2 + 1, max_penalty);
+}

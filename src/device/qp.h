@@ -1,0 +1,50 @@
+/* Queue pairs. */
+#pragma once
+
+#include "device/cq.h"
+#include "device/qp_rules.h"
+#include "device/srq.h"
+
+struct qp_capacity {
+    uint32_t send_depth;
+    uint32_t recv_depth;
+    uint32_t send_sges;
+    uint32_t recv_sges;
+    uint32_t inline_bytes;
+};
+
+struct qp {
+    struct object object;
+    struct lane *lane;
+    struct qp_capacity capacity;
+    uint32_t longest_message;
+    uint8_t forced_flags; /* on every send request */
+    bool retired;         /* it has left the fabric, and can only be destroyed */
+    struct queue_pair transport;
+
+    struct lock batch_lock; /* for the caller, while it fills send requests; before the lane's */
+    const struct qp_kind *kind;
+    struct qp_attributes attributes;
+    struct event events[QP_EVENTS];
+};
+
+struct qp_request {
+    uint32_t type;
+    struct pd *pd;
+    struct cq *send_cq;
+    struct cq *recv_cq;
+    struct srq *srq;
+    struct qp_capacity capacity;
+    bool signal_all;
+    void *owner;
+};
+
+int qp_create(struct context *context, const struct qp_request *request, struct qp **created);
+int qp_modify(struct qp *qp, const struct qp_attributes *wanted, uint32_t mask);
+struct qp_attributes qp_query(struct qp *qp);
+/* Waits until its events are acknowledged. */
+int qp_destroy(struct qp *qp);
+
+/* These two need the lane's lock. */
+void qp_retire(struct qp *qp);
+void qp_on_event(struct queue_pair *transport, enum qp_event event);

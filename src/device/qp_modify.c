@@ -1,0 +1,77 @@
+/* Between a QP's attributes and the transport's settings. */
+#include "device/qp.h"
+
+#define MTU_LOG2_OF_CODE_0 7
+
+static struct qp_settings settings_of(const struct qp *qp)
+{
+    const struct qp_attributes *attributes = &qp->attributes;
+    const struct context *context = qp->object.context;
+    struct route route = {0};
+
+    port_route(&context->port, &attributes->path, &route);
+    return (struct qp_settings){
+        .dest_qpn = attributes->dest_qpn,
+        .path_out = route_digest(&route),
+        .path_in = route_reverse_digest(&route),
+        .qkey = attributes->qkey,
+        .access = attributes->access,
+        .mtu_log2 = attributes->mtu ? attributes->mtu + MTU_LOG2_OF_CODE_0
+                                    : (uint32_t)__builtin_ctz(context->limits->mtu),
+        .timeout = attributes->timeout,
+        .retries = attributes->retries,
+        .rnr_retries = attributes->rnr_retries,
+        .rnr_timer = attributes->rnr_timer,
+        /* mlx5 stores their logarithms, so 0 works as 1. */
+        .max_fetches_out = attributes->fetches_out + !attributes->fetches_out,
+        .max_fetches_in = attributes->fetches_in + !attributes->fetches_in,
+        .report_drained = attributes->report_drained,
+    };
+}
+
+int qp_modify(struct qp *qp, const struct qp_attributes *wanted, uint32_t mask)
+{
+    struct queue_pair *transport = &qp->transport;
+    HOLD_LANE(qp->lane);
+
+    lane_catch_up(qp->lane);
+    if (qp->retired)
+        return -EINVAL;
+
+    enum qp_state from = transport->state;
+    int error = qp_check_change(qp->kind, from, &qp->object.context->port, wanted, mask);
+    if (error)
+        return error;
+
+    enum qp_state to = mask & QP_STATE ? wanted->state : from;
+    if (from == QP_SQD && to == QP_SQD && transport->requester.draining)
+        return -EINVAL;
+    if (to == QP_RESET)
+        qp->attributes = (struct qp_attributes){0};
+    if (from == QP_RTS)
+        qp->attributes.report_drained = false;
+    qp_merge_attributes(&qp->attributes, wanted, mask);
+
+    transport->settings = settings_of(qp);
+    if (mask & QP_RECV_PSN)
+        transport->responder.psn = wanted->recv_psn & PSN_MASK;
+    if (mask & QP_SEND_PSN)
+        qp_set_send_psn(transport, wanted->send_psn & PSN_MASK);
+    qp_enter_state(transport, to);
+    return 0;
+}
+
+struct qp_attributes qp_query(struct qp *qp)
+{
+    const struct queue_pair *transport = &qp->transport;
+    HOLD_LANE(qp->lane);
+    struct qp_attributes attributes = qp->attributes;
+
+    lane_catch_up(qp->lane);
+    attributes.state = attributes.assumed_state = transport->state;
+    attributes.mtu = settings_of(qp).mtu_log2 - MTU_LOG2_OF_CODE_0;
+    attributes.recv_psn = transport->responder.psn;
+    attributes.send_psn = transport->requester.fresh_psn & PSN_MASK;
+    attributes.draining = transport->requester.draining;
+    return attributes;
+}

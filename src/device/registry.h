@@ -1,0 +1,14 @@
+/* The process's open contexts, and what becomes of them when it forks or exits. */
+#pragma once
+
+#include "device/context.h"
+
+/* The context comes with one opening and one reference. */
+int context_open(const struct device *device, struct context **opened);
+/* The last closing ends all traffic, even if objects remain. They can still be destroyed. */
+void context_close(struct context *context);
+/* The last reference, after the last closing, frees it. */
+void context_release(struct context *context);
+
+/* Joins the fabric, unless it has. */
+int context_start(struct context *context);
