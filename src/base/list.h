@@ -12,9 +12,11 @@ struct list {
 };
 
 /* The body may remove `node`, and no other. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes none
 #define list_for_each(node, head)                                                                  \
     for (struct list *node = (head)->next, *node##_next = (node)->next; (node) != (head);          \
          (node) = node##_next, node##_next = (node)->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void list_init(struct list *list)
 {

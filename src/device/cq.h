@@ -52,7 +52,8 @@ static ALWAYS_INLINE int cq_begin_poll(struct cq *cq)
 {
     struct lane *lane = cq->lane;
 
-    if (completions_waiting(&cq->queue)) {
+    if (completions_waiting(&cq->queue) ||
+        unlikely(atomic_load_explicit(&cq->queue.overrun, memory_order_relaxed))) {
         lane_lock(lane);
     } else if (likely(lock_try(&lane->lock))) {
         lane_poll(lane);

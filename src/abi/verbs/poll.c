@@ -23,6 +23,12 @@ SAME_VALUE(COMPLETED_RECEIVE_WRITE, IBV_WC_RECV_RDMA_WITH_IMM);
 SAME_VALUE(COMPLETION_GRH, IBV_WC_GRH);
 SAME_VALUE(COMPLETION_IMMEDIATE, IBV_WC_WITH_IMM);
 
+/* The one code of mlx5's that users know by sight. */
+static uint32_t vendor_error(const struct completion *completion)
+{
+    return completion->status == STATUS_RETRY_EXCEEDED ? 0x81 : 0;
+}
+
 int op_poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions)
 {
     struct cq *self = VIEW(cq, cq)->cq;
@@ -39,6 +45,7 @@ int op_poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions)
             .wr_id = completion->id,
             .status = completion->status,
             .opcode = completion->op,
+            .vendor_err = vendor_error(completion),
             .byte_len = completion->length,
             .imm_data = completion->immediate,
             .qp_num = completion->qpn,
@@ -92,7 +99,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
     }
 
 DEFINE_READER(opcode, enum ibv_wc_opcode, current->op)
-DEFINE_READER(vendor_err, uint32_t, 0)
+DEFINE_READER(vendor_err, uint32_t, vendor_error(current))
 DEFINE_READER(byte_len, uint32_t, current->length)
 DEFINE_READER(imm_data, __be32, current->immediate)
 DEFINE_READER(qp_num, uint32_t, current->qpn)

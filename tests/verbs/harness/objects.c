@@ -1,0 +1,168 @@
+#include "objects.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "check.h"
+
+struct record {
+    void *object; /* NULL once destroyed */
+    enum kind kind;
+    size_t size; /* of MEMORY */
+};
+
+static _Thread_local struct record *records;
+static _Thread_local size_t record_count;
+static _Thread_local size_t record_capacity;
+static _Thread_local struct ibv_context *thread_context;
+
+void *own(enum kind kind, void *object)
+{
+    assert_int_equal(object ? 0 : errno, 0);
+    assert_non_null(object);
+    if (record_count == record_capacity) {
+        record_capacity = 2 * record_capacity + 64;
+        struct record *grown = reallocarray(records, record_capacity, sizeof(*records));
+
+        assert_non_null(grown);
+        records = grown;
+    }
+    records[record_count++] = (struct record){.object = object, .kind = kind};
+    return object;
+}
+
+static int call_destructor(const struct record *record)
+{
+    switch (record->kind) {
+    case MEMORY:
+        return munmap(record->object, record->size);
+    case CONTEXT:
+        return ibv_close_device(record->object);
+    case PD:
+        return ibv_dealloc_pd(record->object);
+    case MR:
+        return ibv_dereg_mr(record->object);
+    case AH:
+        return ibv_destroy_ah(record->object);
+    case CHANNEL:
+        return ibv_destroy_comp_channel(record->object);
+    case CQ:
+        return ibv_destroy_cq(record->object);
+    case SRQ:
+        return ibv_destroy_srq(record->object);
+    case QP:
+        return ibv_destroy_qp(record->object);
+    }
+    return EINVAL;
+}
+
+int try_destroy(void *object)
+{
+    size_t position = record_count;
+
+    while (position && records[position - 1].object != object)
+        position--;
+    assert_true(position);
+
+    struct record *record = &records[position - 1];
+    int error = call_destructor(record);
+    if (error)
+        return error;
+    if (record->object == thread_context)
+        thread_context = NULL;
+    record->object = NULL;
+    return 0;
+}
+
+void destroy(void *object)
+{
+    assert_ok(try_destroy(object));
+}
+
+size_t scope_begin(void)
+{
+    return record_count;
+}
+
+void scope_end(size_t scope)
+{
+    note("cleaning up");
+    for (; record_count > scope; record_count--)
+        if (records[record_count - 1].object)
+            destroy(records[record_count - 1].object);
+    if (!record_count) {
+        free(records);
+        records = NULL;
+        record_capacity = 0;
+    }
+}
+
+void *new_memory(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    own(MEMORY, memory == MAP_FAILED ? NULL : memory);
+    records[record_count - 1].size = size;
+    return memory;
+}
+
+struct ibv_context *new_context(void)
+{
+    struct ibv_device **list = ibv_get_device_list(NULL);
+
+    assert_true(list && list[0]);
+    struct ibv_context *context = own(CONTEXT, ibv_open_device(list[0]));
+    ibv_free_device_list(list);
+    return context;
+}
+
+struct ibv_context *device(void)
+{
+    if (!thread_context)
+        thread_context = new_context();
+    return thread_context;
+}
+
+struct ibv_device_attr device_attr(void)
+{
+    struct ibv_device_attr attr;
+
+    assert_ok(ibv_query_device(device(), &attr));
+    return attr;
+}
+
+struct ibv_port_attr port_attr(struct ibv_context *context)
+{
+    struct ibv_port_attr attr;
+
+    assert_ok(ibv_query_port(context, PORT, &attr));
+    return attr;
+}
+
+bool is_roce(struct ibv_context *context)
+{
+    return port_attr(context).link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
+struct ibv_pd *new_pd(void)
+{
+    return own(PD, ibv_alloc_pd(device()));
+}
+
+struct ibv_mr *new_mr(struct ibv_pd *pd, void *start, size_t size, unsigned access)
+{
+    return own(MR, ibv_reg_mr(pd, start, size, access));
+}
+
+struct ibv_cq *new_cq(int entries)
+{
+    return own(CQ, ibv_create_cq(device(), entries, NULL, NULL, 0));
+}
+
+struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth)
+{
+    struct ibv_srq_init_attr init = {.attr = {.max_wr = depth, .max_sge = 1}};
+
+    return own(SRQ, ibv_create_srq(pd, &init));
+}

@@ -1,0 +1,49 @@
+/* Objects that clean up after themselves. Each belongs to the thread that made it, and is
+ * destroyed, newest first, when that thread's side of the test ends. A refusal fails the test. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <infiniband/verbs.h>
+
+#define PORT 1
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+#define REMOTE_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
+#define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
+
+enum kind {
+    MEMORY,
+    CONTEXT,
+    PD,
+    MR,
+    AH,
+    CHANNEL,
+    CQ,
+    SRQ,
+    QP
+};
+
+/* This thread's context on the first device, opened on first use. */
+struct ibv_context *device(void);
+struct ibv_device_attr device_attr(void);
+struct ibv_port_attr port_attr(struct ibv_context *context);
+bool is_roce(struct ibv_context *context);
+
+/* Asserts that `object` was created, takes charge of it and returns it. */
+void *own(enum kind kind, void *object);
+
+void *new_memory(size_t size); /* zeroed and page-aligned */
+struct ibv_context *new_context(void);
+struct ibv_pd *new_pd(void);
+struct ibv_mr *new_mr(struct ibv_pd *pd, void *start, size_t size, unsigned access);
+struct ibv_cq *new_cq(int entries);
+struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth);
+
+/* Destroys an object early. try_destroy() returns the verb's result. */
+int try_destroy(void *object);
+void destroy(void *object);
+
+size_t scope_begin(void);
+void scope_end(size_t scope);

@@ -1,0 +1,34 @@
+/* The other side of a test, and a channel to it that does not pass through the device.
+ * A peer that fails, fails the test. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct peer;
+
+/* These start `body` and select the new peer. The test's end joins any that is left. */
+struct peer *peer_fork(void (*body)(void));
+struct peer *peer_thread(void (*body)(void));
+
+/* The calls below concern the selected peer. A peer's own peer is whoever started it. */
+void peer_select(struct peer *peer);
+
+/* The test itself is the requester, and each peer a responder. */
+bool is_requester(void);
+bool is_responder(void);
+
+void exchange(const void *mine, void *theirs, size_t size);
+void barrier(void);
+
+/* A peer keeps its objects until it is joined. */
+void peer_join(void);
+void peer_join_all(void);
+
+/* For processes. peer_kill() and peer_stop() return when the signal has taken effect. */
+void peer_kill(void);
+void peer_stop(void);
+void peer_continue(void);
+
+/* What a peer does while it waits to be killed. */
+_Noreturn void await_death(void);
