@@ -81,7 +81,7 @@ NOINLINE void lock_acquire_slowly(struct lock *lock)
 
 NOINLINE bool lock_try_slowly(struct lock *lock)
 {
-    if (atomic_load_explicit(&lock->waiters, memory_order_relaxed) || !take(lock))
+    if (lock_is_wanted(lock) || !take(lock))
         return false;
     enter(lock);
     return true;

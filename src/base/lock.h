@@ -70,10 +70,15 @@ static ALWAYS_INLINE bool lock_try(struct lock *lock)
     return lock_enter_as_favourite(lock) || lock_try_slowly(lock);
 }
 
-/* For a holder that should never become the favourite. */
+static inline bool lock_is_wanted(const struct lock *lock)
+{
+    return atomic_load_explicit(&lock->waiters, memory_order_relaxed);
+}
+
+/* For an occasional holder that should neither become the favourite nor make that harder. */
 static inline void lock_decline_favour(struct lock *lock)
 {
-    lock->streak = 0;
+    lock->streak = lock->doublings = 0;
 }
 
 static ALWAYS_INLINE void lock_release(struct lock *lock)

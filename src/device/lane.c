@@ -8,8 +8,10 @@
 #include "device/progress.h"
 
 /* A program that polls only for its own writes, and then spins on memory, must not pass for one
- * that keeps polling. Its polls find nothing, or the lane's thread has to step in between them. */
+ * that keeps polling. Its polls find nothing, or the lane's thread has to step in between them.
+ * Nor must one that empties its CQ before it sleeps. */
 #define HITS_TO_CLAIM 4
+#define HITS_TO_CLAIM_WHEN_ARMED 16
 /* Enough to empty a full ring. */
 #define CATCH_UP_ROUNDS 64
 #define SELF_DELIVERY_ROUNDS 16
@@ -17,7 +19,9 @@
 #define IDLE_TIME_TO_YIELD (20 * MICROSECOND)
 /* A loop that is slower than this has work of its own between polls. */
 #define TIGHT_LOOP_TIME (POLLS_PER_HOUSEKEEPING * MICROSECOND / 2)
-#define CROWDED_YIELD_TIME (2 * MICROSECOND)
+/* A yield that takes this long has run another thread. The scheduler ignores many in between. */
+#define CROWDED_YIELD_TIME (4 * MICROSECOND)
+#define CROWDED_YIELDS 64
 
 static int start_thread(struct lane *lane)
 {
@@ -121,6 +125,7 @@ NOINLINE void lane_deliver_to_self(struct lane *lane)
 void lane_claim(struct lane *lane)
 {
     lane->claimed = true;
+    lane->may_sleep = false;
     local_link_set_watched(lane->transport.link, true);
     /* It must notice when the polling ends. */
     lane_wake_thread(lane);
@@ -128,7 +133,7 @@ void lane_claim(struct lane *lane)
 
 void lane_stop_watching(struct lane *lane)
 {
-    lane->claimed = false;
+    lane->claimed = lane->transport.received = false;
     lane->hits = 0;
     local_link_set_watched(lane->transport.link, false);
     lane->settled_at = clock_now() + LOCAL_SETTLING_TIME;
@@ -136,7 +141,8 @@ void lane_stop_watching(struct lane *lane)
 
 NOINLINE void lane_note_hit(struct lane *lane)
 {
-    if (++lane->hits >= HITS_TO_CLAIM)
+    if (++lane->hits >= (lane->may_sleep ? HITS_TO_CLAIM_WHEN_ARMED : HITS_TO_CLAIM) ||
+        lane_polls_for_receives(lane))
         lane_claim(lane);
 }
 
@@ -160,7 +166,10 @@ NOINLINE void lane_keep_house(struct lane *lane)
         sched_yield();
         lane_lock(lane);
         lane->idle_since = clock_now();
-        lane->crowded = lane->idle_since - now > CROWDED_YIELD_TIME;
+        if (lane->idle_since - now > CROWDED_YIELD_TIME)
+            lane->crowded = CROWDED_YIELDS;
+        else if (lane->crowded)
+            lane->crowded--;
         now = lane->idle_since;
     }
     lane->housekeeping_at = now;
@@ -170,6 +179,7 @@ void lane_expect_sleep(struct lane *lane)
 {
     if (lane->blocks_here)
         return;
+    lane->may_sleep = true;
     lane->hits = 0;
     if (lane->claimed) {
         lane_stop_watching(lane);

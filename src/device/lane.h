@@ -21,9 +21,10 @@ struct lane {
     atomic_uint polls; /* by the application; the lane's thread reads it without the lock */
     bool claimed;      /* senders are told that the application is polling */
     bool blocks_here;  /* it waits for completion events in lane_spin_until() */
-    bool crowded;      /* yielding the processor lately let another thread run */
+    bool may_sleep;    /* it has armed a CQ since its last claim */
     bool busy;         /* since the latest housekeeping */
     uint32_t hits;     /* its polls that found work since the lane's thread last did */
+    uint32_t crowded;  /* counts down the yields since one let another thread run */
     uint64_t housekeeping_at;
     uint64_t idle_since;
     struct spin_record event_spins;

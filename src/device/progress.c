@@ -47,19 +47,22 @@ static bool keep_ticking(struct progress *progress, uint64_t now)
 
 static bool poll_for_a_moment(struct progress *progress)
 {
-    struct lane *lane = progress->lane;
     bool worked = false;
 
-    for (unsigned i = 0; i < POLLS_PER_CLOCK_READING; i++) {
-        if (!lock_try(&lane->lock)) {
-            cpu_relax();
-            continue;
-        }
-        lock_decline_favour(&lane->lock);
+    for (unsigned i = 0; i < POLLS_PER_CLOCK_READING && !lock_is_wanted(&progress->lane->lock); i++)
         worked |= progress->link->ops.poll(progress->link, false);
-        lane_unlock(lane);
-    }
     return worked;
+}
+
+/* Lets the application in, and returns the time. */
+static uint64_t pause_for_a_moment(struct lane *lane)
+{
+    lane_unlock(lane);
+    uint64_t now = clock_now();
+    for (unsigned steps = 0; !lock_try(&lane->lock);)
+        wait_step(&steps);
+    lock_decline_favour(&lane->lock);
+    return now;
 }
 
 /* Until the traffic pauses, or the application takes over. A pause right at the start suggests
@@ -74,17 +77,14 @@ static void spin(struct progress *progress)
     local_link_set_watched(progress->link, true);
     application_polls(progress);
     while (now < end && !lane->claimed && !lane->stopping) {
-        lane_unlock(lane);
         bool worked = poll_for_a_moment(progress);
-        now = clock_now();
-        /* Or a caller would wait for as long as the traffic lasts. */
-        bool called = now >= progress->tick_ends_at && local_link_wait(progress->link, 0);
-        enter(lane);
 
-        if (now >= progress->tick_ends_at)
+        now = pause_for_a_moment(lane);
+        /* Or a caller would wait for as long as the traffic lasts. */
+        if (now >= progress->tick_ends_at) {
             progress->tick_ends_at = now + TICK;
-        if (called)
             local_link_meet_peers(progress->link);
+        }
         lane_run_timers(lane, now);
         if (worked) {
             paid = true;
@@ -117,7 +117,9 @@ static uint64_t serve(struct progress *progress)
     if (progress->link->ops.poll(progress->link, true)) {
         lane->hits = 0;
         progress->tick_ends_at = now + TICK;
-        if (spin_is_due(&progress->spins))
+        if (lane_polls_for_receives(lane) && application_polls(progress))
+            lane_claim(lane);
+        else if (spin_is_due(&progress->spins))
             spin(progress);
         return 0;
     }

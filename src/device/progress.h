@@ -15,6 +15,15 @@ void lane_claim(struct lane *lane);
 void lane_stop_watching(struct lane *lane);
 void lane_run_timers(struct lane *lane, uint64_t now);
 
+/* Receives are better left to the application, which can post more as it goes. */
+static inline bool lane_polls_for_receives(struct lane *lane)
+{
+    bool received = lane->transport.received;
+
+    lane->transport.received = false;
+    return received && !lane->may_sleep;
+}
+
 static inline bool spin_is_due(struct spin_record *record)
 {
     if (!record->skips)

@@ -50,6 +50,7 @@ static ALWAYS_INLINE struct completion *receive_complete(struct queue_pair *qp,
                                                          enum status status, bool solicited)
 {
     qp->responder.has_receive = false;
+    qp->transport->received = true;
 
     struct completion *completion =
         qp_add_completion(qp, qp->recv_completions, solicited || status != STATUS_SUCCESS);

@@ -25,6 +25,7 @@ struct transport {
     const struct transport_events *events;
     const struct port_addresses *port;
     uint32_t qkey_violations;
+    bool received; /* a receive has completed since the owner cleared this */
     struct link_sink sink;
     struct timers timers;
 };

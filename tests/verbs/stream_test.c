@@ -98,10 +98,9 @@ static void long_messages_of_many_qps_do_not_mix(void)
 
 static void echo_a_message(void)
 {
-    struct endpoint *self = endpoint_meet(SETUP());
+    struct endpoint *self = endpoint_connect(SETUP());
 
     post_recv(self, .length = SLOT);
-    endpoint_start(self);
 
     uint32_t length = expect_recv(self, 0, IBV_WC_SUCCESS).byte_len;
     post_send(self, .opcode = IBV_WR_SEND, .length = length);
