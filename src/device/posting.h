@@ -15,7 +15,7 @@ static ALWAYS_INLINE int request_begin(struct qp *qp, uint32_t staged, uint32_t 
 {
     struct work_queue *queue = &qp->transport.send_queue;
 
-    if (unlikely(op >= WORK_OPS || !(operations[op].services & qp->transport.service)))
+    if (unlikely(op >= WORK_OPS))
         return -EINVAL;
     if (unlikely(work_queue_held(queue) + staged >= queue->depth))
         return -ENOMEM;
@@ -24,7 +24,10 @@ static ALWAYS_INLINE int request_begin(struct qp *qp, uint32_t staged, uint32_t 
     request->id = id;
     request->op = op;
     request->flags = (flags & WORK_FLAGS) | qp->forced_flags;
-    request->fault = STATUS_SUCCESS;
+    /* Hardware takes a faulty request, and finds the fault when its turn comes. */
+    request->fault = likely(operations[op].services & qp->transport.service)
+                         ? STATUS_SUCCESS
+                         : STATUS_LOCAL_OPERATION;
     request->length = 0;
     return 0;
 }
@@ -33,9 +36,9 @@ static ALWAYS_INLINE void request_set_length(const struct qp *qp, struct send_re
                                              uint64_t length)
 {
     request->length = (uint32_t)length;
-    /* Hardware takes the request, and finds this out when its turn comes. */
     if (unlikely(length > qp->longest_message ||
-                 (is_atomic(request->op) && length != sizeof(uint64_t))))
+                 (is_atomic(request->op) && length != sizeof(uint64_t))) &&
+        !request->fault)
         request->fault = STATUS_LOCAL_LENGTH;
 }
 

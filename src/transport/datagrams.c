@@ -8,8 +8,6 @@ static enum status fill(const struct queue_pair *qp, const struct recv_request *
     uint32_t length = packet->length - sizeof(*route);
     uint8_t grh[GRH_SIZE];
 
-    if (GRH_SIZE + length > request->length)
-        return STATUS_LOCAL_LENGTH;
     if (route->global) {
         route_write_grh(route, length, packet->flags & PACKET_IMMEDIATE, grh);
 
@@ -37,10 +35,11 @@ void responder_receive_datagram(struct queue_pair *qp, const struct packet *pack
         return;
     }
 
-    const struct recv_request *request = receive_claim(qp);
-    if (!request)
+    const struct recv_queue *queue = qp->recv_queue;
+    if (!recv_queue_available(queue) || GRH_SIZE + length > recv_queue_next(queue)->length)
         return;
 
+    const struct recv_request *request = receive_claim(qp);
     enum status status = fill(qp, request, packet, &route, payload + sizeof(route));
     if (unlikely(status != STATUS_SUCCESS)) {
         receive_fail(qp, request, status);

@@ -38,7 +38,11 @@ execute_send(struct queue_pair *qp, const struct packet *packet, const uint8_t *
 
     enum status status = receive_fill(qp, request, responder->offset, payload, packet->length);
     if (unlikely(status != STATUS_SUCCESS)) {
-        receive_fail(qp, request, status);
+        /* On UC, a message that is too long is dropped, and the receive waits for the next. */
+        if (status == STATUS_LOCAL_LENGTH && qp->service == PACKET_UC)
+            receive_keep(qp, request);
+        else
+            receive_fail(qp, request, status);
         return status == STATUS_LOCAL_LENGTH ? VERDICT_INVALID : VERDICT_FAILED;
     }
     if (!(packet->flags & PACKET_LAST))

@@ -97,6 +97,11 @@ static inline uint32_t recv_queue_available(const struct recv_queue *queue)
     return queue->work.posted - queue->claimed;
 }
 
+static inline const struct recv_request *recv_queue_next(const struct recv_queue *queue)
+{
+    return work_queue_at(&queue->work, queue->claimed);
+}
+
 static inline size_t recv_request_size(uint32_t sges)
 {
     return sizeof(struct recv_request) + sges * sizeof(struct sge);

@@ -37,6 +37,8 @@ static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_
     if (unlikely(error))
         return error;
     request->immediate = wr->imm_data;
+    if (unlikely(request->fault))
+        return 0;
     if (qp->transport.service == PACKET_UD) {
         if (unlikely(!wr->wr.ud.ah))
             return -EINVAL;
