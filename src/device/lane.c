@@ -42,7 +42,8 @@ static struct link *detach(struct lane *lane)
     struct link *link = lane->transport.link;
 
     lane->transport.link = NULL;
-    lane->claimed = lane->stopping = false;
+    lane->claimed = false;
+    lane->stopping = false;
     lane->wakes_at = 0;
     return link;
 }

@@ -26,11 +26,11 @@ struct transition {
 #define BASICS (QP_PKEY_INDEX | QP_PORT | QP_QKEY | QP_ACCESS)
 #define IN_TRAFFIC                                                                                 \
     (QP_ASSUMED_STATE | QP_QKEY | QP_ACCESS | QP_ALTERNATE_PATH | QP_MIGRATION | QP_RNR_TIMER)
-#define ALWAYS [QP_RESET] = {true}, [QP_ERROR] = {true}
+#define ALWAYS [QP_RESET] = {true, 0, 0}, [QP_ERROR] = {true, 0, 0}
 
 /* By the state left, then the state entered. */
 static const struct transition transitions[QP_STATES][QP_STATES] = {
-    [QP_RESET] = {[QP_RESET] = {true}, [QP_INIT] = {true, BASICS}},
+    [QP_RESET] = {[QP_RESET] = {true, 0, 0}, [QP_INIT] = {true, BASICS, 0}},
     [QP_INIT] = {ALWAYS, [QP_INIT] = {true, 0, BASICS},
                  [QP_RTR] = {true, QP_PATH | QP_MTU | QP_DEST_QPN | QP_RECV_PSN | RESPONDING,
                              QP_PKEY_INDEX | QP_QKEY | QP_ACCESS | QP_ALTERNATE_PATH}},

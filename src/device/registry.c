@@ -51,7 +51,7 @@ static void retire_qps(struct context *context)
 /* Nothing that the child does may reach its parent's peers or descriptors. */
 static void disinherit(struct context *context)
 {
-    context->lane.lock = (struct lock){0};
+    context->lane.lock = (struct lock){.held = NULL};
     if (context->lane.transport.link)
         context->lane.transport.link->shortcut = NULL;
     retire_qps(context);
@@ -63,9 +63,9 @@ static void disinherit(struct context *context)
         if (object->kind == OBJECT_CHANNEL)
             event_queue_renew(&((struct channel *)object)->events);
         else if (object->kind == OBJECT_CQ)
-            ((struct cq *)object)->batch_lock = (struct lock){0};
+            ((struct cq *)object)->batch_lock = (struct lock){.held = NULL};
         else if (object->kind == OBJECT_QP)
-            ((struct qp *)object)->batch_lock = (struct lock){0};
+            ((struct qp *)object)->batch_lock = (struct lock){.held = NULL};
     }
 }
 

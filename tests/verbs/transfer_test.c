@@ -80,12 +80,14 @@ static void transfer_in_pieces(struct endpoint *self, enum ibv_wr_opcode opcode,
 {
     uint32_t header = is_responder() ? self->header : 0;
     uint8_t *whole = new_memory(header + length);
-    struct ibv_sge sges[MAX_SGES] = {sge_in(self->mr, BUFFER_BYTES - length, length)};
+    struct ibv_sge sges[MAX_SGES];
     int count = is_requester() || is_send(opcode) ? MAX_SGES : 1;
 
     note("%u bytes", length);
     if (count > 1)
         cut(self, sges, header + length);
+    else
+        sges[0] = sge_in(self->mr, BUFFER_BYTES - length, length);
     if (is_source(opcode)) {
         fill(whole, length, length);
         scatter(sges, count, whole);

@@ -107,7 +107,7 @@ static inline struct peer *local_route(const struct local_link *local, uint32_t 
 #define for_each_peer(peer, local)                                                                 \
     for (struct list *bucket = (local)->peers; bucket < (local)->peers + HINT_BITS; bucket++)      \
         list_for_each (peer##_node, bucket)                                                        \
-            for (struct peer *peer = container_of(peer##_node, struct peer, node); (peer);         \
+            for (struct peer * (peer) = container_of(peer##_node, struct peer, node); (peer);      \
                  (peer) = NULL)
 
 /* peers.c makes and ends connections. */
