@@ -15,6 +15,7 @@ add_project_arguments(
   '-Wmissing-prototypes',
   '-Wstrict-prototypes',
   '-Wvla',
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
 

@@ -9,12 +9,25 @@
 #define SECOND (1000 * MILLISECOND)
 #define NEVER UINT64_MAX
 
-static inline uint64_t clock_now(void)
+static inline uint64_t clock_read(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* The time of day at an earlier moment. */
+static inline uint64_t clock_to_wall(uint64_t moment)
+{
+    uint64_t age = clock_now() - moment;
+
+    return clock_read(CLOCK_REALTIME) - age;
 }
 
 static inline struct timespec clock_timespec(uint64_t nanoseconds)

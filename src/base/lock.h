@@ -32,6 +32,12 @@ struct lock {
     struct lock_seat seats[LOCK_SEATS];
 };
 
+/* In a forked child, where the one thread may yet release what it held. */
+static inline void lock_reset(struct lock *lock)
+{
+    *lock = (struct lock){.held = &lock->taken};
+}
+
 /* Lets locks have favourites, if the kernel offers membarrier(). */
 void lock_enable_favourites(void);
 

@@ -12,16 +12,16 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 
-static void *map(size_t size, int flags, int fd)
+static void *map(size_t size, int flags, int fd, uint64_t offset)
 {
-    void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0L);
+    void *pages = (void *)syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, flags, fd, offset);
 
     return pages == MAP_FAILED ? NULL : pages;
 }
 
 void *pages_alloc(size_t size)
 {
-    void *pages = map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    void *pages = map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     /* Our large tables are sparse, and a huge page would make one entry cost 2 MiB. */
     if (pages)
@@ -31,7 +31,12 @@ void *pages_alloc(size_t size)
 
 void *pages_share(int fd, size_t size)
 {
-    void *pages = map(size, MAP_SHARED, fd);
+    return pages_share_at(fd, 0, size);
+}
+
+void *pages_share_at(int fd, uint64_t offset, size_t size)
+{
+    void *pages = map(size, MAP_SHARED, fd, offset);
 
     if (pages)
         syscall(SYS_madvise, pages, size, MADV_DONTFORK);
@@ -94,6 +99,35 @@ void thread_prefer_short_turns(void)
         return;
     attributes.runtime = 100 * MICROSECOND;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void signals_defer(sigset_t *saved)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, saved);
+}
+
+static bool interrupts(int number)
+{
+    struct sigaction action;
+
+    return !sigaction(number, NULL, &action) && action.sa_handler != SIG_DFL &&
+           action.sa_handler != SIG_IGN && !(action.sa_flags & SA_RESTART);
+}
+
+bool signals_resume(const sigset_t *saved, bool look)
+{
+    bool interrupted = false;
+    sigset_t pending;
+
+    if (look && !sigpending(&pending))
+        for (int number = 1; number < NSIG; number++)
+            interrupted |= sigismember(&pending, number) == 1 && !sigismember(saved, number) &&
+                           interrupts(number);
+    pthread_sigmask(SIG_SETMASK, saved, NULL);
+    return interrupted;
 }
 
 uint64_t random_u64(void)

@@ -5,7 +5,9 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,7 +15,8 @@
 void *pages_alloc(size_t size);
 /* Maps a file that other processes share. A forked child does not inherit the mapping. */
 void *pages_share(int fd, size_t size);
-/* Undoes either. Harmless on NULL. */
+void *pages_share_at(int fd, uint64_t offset, size_t size);
+/* Undoes any of them. Harmless on NULL. */
 void pages_free(void *pages, size_t size);
 
 /* Does nothing for a negative `fd`. Keeps errno. */
@@ -29,6 +32,12 @@ void futex_wake_all(atomic_uint *word);
 
 /* Asks the scheduler to run this thread soon after it wakes, in return for short turns. */
 void thread_prefer_short_turns(void);
+
+/* Holds back this thread's signals. */
+void signals_defer(sigset_t *saved);
+/* Lets them in again. With `look`, returns whether one of them would have interrupted a blocking
+ * read. */
+bool signals_resume(const sigset_t *saved, bool look);
 
 uint64_t random_u64(void);
 

@@ -6,6 +6,7 @@
 struct timer {
     struct list node;
     uint64_t deadline;
+    void (*expire)(struct timer *timer);
 };
 
 struct timers {
@@ -22,8 +23,9 @@ struct timer *timers_take_due(struct timers *timers, uint64_t now);
 /* Restarts the timer if it is running. `duration` is not zero. */
 void timer_start(struct timers *timers, struct timer *timer, uint64_t now, uint64_t duration);
 
-static inline void timer_init(struct timer *timer)
+static inline void timer_init(struct timer *timer, void (*expire)(struct timer *timer))
 {
+    timer->expire = expire;
     list_init(&timer->node);
 }
 

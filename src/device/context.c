@@ -1,5 +1,6 @@
 #include "device/context.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 void *object_create(struct context *context, enum object_kind kind, size_t size, void *owner)
@@ -21,6 +22,22 @@ int object_publish(struct object *object)
     if (error)
         free(object);
     return error;
+}
+
+int object_create_bare(struct context *context, enum object_kind kind, struct object **created)
+{
+    *created = object_create(context, kind, sizeof(**created), NULL);
+    return *created ? object_publish(*created) : -ENOMEM;
+}
+
+int object_add_numbered(struct object *object)
+{
+    struct context *context = object->context;
+    int result = object_add(object);
+
+    if (!result && (result = numbers_take(&context->numbers, context->lane.transport.link)) < 0)
+        object_remove(object);
+    return result;
 }
 
 int object_destroy(struct object *object)

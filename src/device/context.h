@@ -1,6 +1,7 @@
 /* An open device, as its objects see it. */
 #pragma once
 
+#include "device/arena.h"
 #include "device/events.h"
 #include "device/numbers.h"
 #include "device/port.h"
@@ -13,18 +14,21 @@ struct context {
     struct object_table objects;
     struct number_pool numbers;
     struct event_queue async_events;
+    struct arena arena;
+    uint64_t dm_bytes;
     int identity; /* a descriptor that stands for it */
 
     /* For registry.c. */
     struct list node;
     uint32_t openings;
     uint32_t references;
+    bool inherited;
 };
 
 /* Allocates a zeroed object of `size` bytes that has no handle yet. NULL if there is no memory. */
 void *object_create(struct context *context, enum object_kind kind, size_t size, void *owner);
 
-/* These two need the lock. */
+/* These three need the lock. */
 static inline int object_add(struct object *object)
 {
     return objects_add(&object->context->objects, object->context->limits, object);
@@ -35,10 +39,16 @@ static inline int object_remove(struct object *object)
     return objects_remove(&object->context->objects, object);
 }
 
+/* Also returns a fabric-wide number for it, or a negative errno. The context has been started. */
+int object_add_numbered(struct object *object);
+
 /* For an object that is no more than its handle and its memory. Both take the lock. The first
  * frees the object if it fails, and the second if it succeeds. */
 int object_publish(struct object *object);
 int object_destroy(struct object *object);
+
+/* Makes an object that is no more than its handle. */
+int object_create_bare(struct context *context, enum object_kind kind, struct object **created);
 
 /* Takes the lock. NULL if the handle names no object of this kind. */
 void *context_find(struct context *context, enum object_kind kind, uint32_t handle);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/system.h"
 
 int channel_create(struct context *context, struct channel **created)
@@ -36,17 +37,36 @@ int channel_destroy(struct channel *channel)
     return error;
 }
 
+static bool has_event(struct channel *channel)
+{
+    HOLD_LANE(&channel->object.context->lane);
+
+    return !list_empty(&channel->events.events);
+}
+
+/* Returns false for a signal that would have ended a sleep in its place. */
+static bool spin(struct channel *channel)
+{
+    struct lane *lane = &channel->object.context->lane;
+    sigset_t signals;
+
+    signals_defer(&signals);
+    lane_lock(lane);
+    lane_spin_until(lane, &channel->events.events);
+    bool in_vain = list_empty(&channel->events.events);
+    lane_unlock(lane);
+    return !signals_resume(&signals, in_vain);
+}
+
 int channel_take_event(struct channel *channel, struct cq **cq)
 {
     struct lane *lane = &channel->object.context->lane;
     struct event_queue *queue = &channel->events;
     struct event event;
 
-    lane_lock(lane);
     /* Doing the work here spares waking the lane's thread, which would then have to wake us. */
-    if (list_empty(&queue->events) && !(fcntl(queue->fd, F_GETFL) & O_NONBLOCK))
-        lane_spin_until(lane, &queue->events);
-    lane_unlock(lane);
+    if (!has_event(channel) && !(fcntl(queue->fd, F_GETFL) & O_NONBLOCK) && !spin(channel))
+        return -EINTR;
 
     int error = event_queue_take(queue, lane, &event);
     if (!error)
@@ -54,59 +74,101 @@ int channel_take_event(struct channel *channel, struct cq **cq)
     return error;
 }
 
-/* As on mlx5, the capacity is one less than a power of two. */
-static int allocate_entries(const struct context *context, uint32_t depth,
-                            struct completion **entries, uint32_t *mask)
+struct entries {
+    struct completion *start;
+    uint32_t mask;
+    bool borrowed;
+};
+
+static const struct pd *parent_of(const struct cq *cq)
 {
-    if (!depth || depth > context->limits->cq_depth)
+    return (const struct pd *)cq->object.needs[1];
+}
+
+/* As on mlx5, the capacity is one less than a power of two. */
+static int allocate(const struct cq *cq, uint32_t depth, struct entries *entries)
+{
+    if (!depth || depth > cq->object.context->limits->cq_depth)
         return -EINVAL;
-    *mask = next_power_of_two(depth + 1) - 1;
-    *entries = malloc((*mask + (size_t)1) * sizeof(**entries));
-    return *entries ? 0 : -ENOMEM;
+    entries->mask = next_power_of_two(depth + 1) - 1;
+    entries->start =
+        pd_alloc_queue(parent_of(cq), USE_COMPLETION_QUEUE,
+                       (entries->mask + (size_t)1) * sizeof(*entries->start), &entries->borrowed);
+    return entries->start ? 0 : -ENOMEM;
+}
+
+static void free_cq(struct cq *cq)
+{
+    pd_free_queue(parent_of(cq), USE_COMPLETION_QUEUE, cq->queue.entries, cq->borrowed);
+    free(cq);
+}
+
+static void report_completions(struct cq *cq)
+{
+    cq->queue.arming = UNARMED;
+    cq->moderation.held = 0;
+    timer_stop(&cq->moderation.timer);
+    if (cq->channel)
+        event_raise(&cq->channel->events, &cq->completed);
+}
+
+static void end_moderation(struct timer *timer)
+{
+    report_completions(container_of(timer, struct cq, moderation.timer));
 }
 
 int cq_create(struct context *context, const struct cq_request *request, struct cq **created)
 {
-    struct completion_queue queue = {.overwrites = request->overwrites};
-
-    if (request->vector >= context->limits->completion_vectors)
-        return -EINVAL;
-
-    int error = allocate_entries(context, request->depth, &queue.entries, &queue.mask);
-    if (error)
-        return error;
-
     struct cq *cq = *created = object_create(context, OBJECT_CQ, sizeof(*cq), request->owner);
-    if (cq) {
-        cq->object.needs[0] = (struct object *)request->channel;
-        cq->lane = &context->lane;
-        cq->queue = queue;
-        cq->channel = request->channel;
-        event_init(&cq->completed, &cq->object, EVENT_COMPLETION);
-        event_init(&cq->overrun, &cq->object, EVENT_CQ_ERROR);
+    struct entries entries = {0};
+
+    if (!cq)
+        return -ENOMEM;
+    cq->object.needs[0] = (struct object *)request->channel;
+    cq->object.needs[1] = (struct object *)request->parent;
+    cq->lane = &context->lane;
+    cq->channel = request->channel;
+    timer_init(&cq->moderation.timer, end_moderation);
+    event_init(&cq->completed, &cq->object, EVENT_COMPLETION);
+    event_init(&cq->overrun, &cq->object, EVENT_CQ_ERROR);
+
+    int error = request->vector < context->limits->completion_vectors
+                    ? allocate(cq, request->depth, &entries)
+                    : -EINVAL;
+    cq->queue = (struct completion_queue){.entries = entries.start,
+                                          .mask = entries.mask,
+                                          .overwrites = request->overwrites,
+                                          .stamps = request->stamps};
+    cq->borrowed = entries.borrowed;
+    if (!error) {
+        HOLD_LANE(cq->lane);
+        error = object_add(&cq->object);
     }
-    error = cq ? object_publish(&cq->object) : -ENOMEM;
     if (error)
-        free(queue.entries);
+        free_cq(cq);
     return error;
 }
 
 int cq_resize(struct cq *cq, uint32_t depth)
 {
-    struct completion *entries;
-    uint32_t mask;
-    int error = allocate_entries(cq->object.context, depth, &entries, &mask);
+    struct entries entries;
+    int error = allocate(cq, depth, &entries);
 
     if (error)
         return error;
     lane_lock(cq->lane);
     lane_catch_up(cq->lane);
-    if (completions_waiting(&cq->queue) > depth)
+    if (completions_waiting(&cq->queue) > depth) {
         error = -EINVAL;
-    else
-        entries = completions_move(&cq->queue, entries, mask);
+    } else {
+        bool borrowed = entries.borrowed;
+
+        entries.start = completions_move(&cq->queue, entries.start, entries.mask);
+        entries.borrowed = cq->borrowed;
+        cq->borrowed = borrowed;
+    }
     lane_unlock(cq->lane);
-    free(entries);
+    pd_free_queue(parent_of(cq), USE_COMPLETION_QUEUE, entries.start, entries.borrowed);
     return error;
 }
 
@@ -117,6 +179,7 @@ static int withdraw(struct cq *cq)
 
     if (error)
         return error;
+    timer_stop(&cq->moderation.timer);
     event_withdraw(&cq->object.context->async_events, &cq->overrun);
     if (cq->channel)
         event_withdraw(&cq->channel->events, &cq->completed);
@@ -130,9 +193,16 @@ int cq_destroy(struct cq *cq)
     if (error)
         return error;
     events_await_acknowledgement(&cq->object);
-    free(cq->queue.entries);
-    free(cq);
+    free_cq(cq);
     return 0;
+}
+
+void cq_moderate(struct cq *cq, uint32_t count, uint64_t period)
+{
+    HOLD_LANE(cq->lane);
+
+    cq->moderation.count = count;
+    cq->moderation.period = period;
 }
 
 void cq_arm(struct cq *cq, enum arming arming)
@@ -148,9 +218,16 @@ void cq_arm(struct cq *cq, enum arming arming)
 void cq_on_armed_completion(struct completion_queue *queue)
 {
     struct cq *cq = container_of(queue, struct cq, queue);
+    struct moderation *moderation = &cq->moderation;
 
-    if (cq->channel)
-        event_raise(&cq->channel->events, &cq->completed);
+    if (!moderation->period || ++moderation->held >= moderation->count) {
+        report_completions(cq);
+        return;
+    }
+    queue->arming = ARMED_FOR_ANY;
+    if (!timer_running(&moderation->timer))
+        timer_start(&cq->lane->transport.timers, &moderation->timer, clock_now(),
+                    moderation->period);
 }
 
 void cq_on_overrun(struct completion_queue *queue)

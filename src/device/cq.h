@@ -4,11 +4,19 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "device/context.h"
+#include "device/pd.h"
 
 struct channel {
     struct object object;
     struct event_queue events;
+};
+
+/* An event waits for `count` completions, or for `period` after the first. */
+struct moderation {
+    uint32_t count;
+    uint32_t held;
+    uint64_t period;
+    struct timer timer;
 };
 
 struct cq {
@@ -17,6 +25,8 @@ struct cq {
     struct completion_queue queue;
     atomic_uint misses; /* polls that found the lane locked */
     struct channel *channel;
+    bool borrowed; /* its entries are from the program's allocator */
+    struct moderation moderation;
     struct event completed;
     struct event overrun;
     struct lock batch_lock; /* for the caller, between the steps of one poll; before the lane's */
@@ -26,7 +36,9 @@ struct cq_request {
     uint32_t depth;
     uint32_t vector;
     bool overwrites;
+    bool stamps;
     struct channel *channel;
+    struct pd *parent; /* or NULL */
     void *owner;
 };
 
@@ -39,6 +51,7 @@ int cq_create(struct context *context, const struct cq_request *request, struct 
 int cq_resize(struct cq *cq, uint32_t depth);
 /* Waits until its events are acknowledged. */
 int cq_destroy(struct cq *cq);
+void cq_moderate(struct cq *cq, uint32_t count, uint64_t period);
 void cq_arm(struct cq *cq, enum arming arming);
 
 void cq_on_armed_completion(struct completion_queue *queue);

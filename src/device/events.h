@@ -14,6 +14,7 @@ enum event_type {
     EVENT_QP_DRAINED = 5,
     EVENT_SRQ_LIMIT = 15,
     EVENT_QP_LAST_RECEIVE = 16,
+    EVENT_WQ_FATAL = 19,
     EVENT_COMPLETION = -1, /* on a channel */
 };
 

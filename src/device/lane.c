@@ -56,14 +56,14 @@ static void leave_fabric(struct lane *lane)
     local_link_close(link);
 }
 
-int lane_start(struct lane *lane, const struct local_options *options)
+int lane_start(struct lane *lane, const struct local_options *options, const int *arena)
 {
     struct link *link;
 
     if (lane->transport.link)
         return 0;
 
-    int error = local_link_open(options, &link);
+    int error = local_link_open(options, arena, &link);
     if (error)
         return error;
     lane_lock(lane);

@@ -36,7 +36,7 @@ struct lane {
 };
 
 /* Joins the fabric and starts the thread. The caller serialises these two, without the lock. */
-int lane_start(struct lane *lane, const struct local_options *options);
+int lane_start(struct lane *lane, const struct local_options *options, const int *arena);
 /* The transport has no QPs. Harmless on a lane that is not started. */
 void lane_stop(struct lane *lane);
 /* The same, in a forked child. */

@@ -22,12 +22,26 @@ enum object_kind {
     OBJECT_CQ,
     OBJECT_SRQ,
     OBJECT_QP,
+    OBJECT_MW,
+    OBJECT_DM,
+    OBJECT_BUFFER,
+    OBJECT_DMA_HANDLE,
+    OBJECT_THREAD_DOMAIN,
+    OBJECT_XRCD,
+    OBJECT_COUNTER,
+    OBJECT_ATTACHMENT,
+    OBJECT_WQ,
+    OBJECT_INDIRECTION,
+    OBJECT_FLOW,
     OBJECT_KINDS,
 };
 
 struct limits {
-    uint32_t objects[OBJECT_KINDS]; /* per context */
-    uint32_t queue_depth;
+    uint32_t objects[OBJECT_KINDS]; /* per context; 0 for a kind that the device lacks */
+    uint32_t access;                /* the flags that a region may have */
+    uint32_t dm_bytes;
+    uint32_t send_depth;
+    uint32_t recv_depth;
     uint32_t cq_depth;
     uint32_t sges;
     uint32_t inline_bytes;
@@ -36,12 +50,20 @@ struct limits {
     uint32_t completion_vectors;
 };
 
+/* The kinds of QP that a device has. */
+enum service_group {
+    SERVICES_CONNECTED = 1 << 0, /* RC, UC and XRC */
+    SERVICES_DATAGRAM = 1 << 1,
+    SERVICES_RAW = 1 << 2,
+};
+
 struct model {
     const char *name;
     const char *summary;
     uint32_t vendor_id;
     uint32_t part_id;
     enum link_layer link_layer;
+    uint32_t services;
     const struct limits *limits;
 };
 

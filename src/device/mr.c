@@ -2,20 +2,61 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/mappings.h"
 
-static int check(const struct mr_request *request)
+#define KNOWN_ACCESS (2 * ACCESS_FLUSH_PERSISTENT - 1)
+
+static bool needs_writing(uint32_t access)
+{
+    return access & ACCESS_LOCAL_WRITE;
+}
+
+static int check_access(const struct context *context, uint32_t access)
+{
+    if ((access & ~KNOWN_ACCESS) || ((access & ACCESS_REMOTE_CHANGE) && !needs_writing(access)))
+        return -EINVAL;
+    return access & ~context->limits->access ? -EOPNOTSUPP : 0;
+}
+
+static int check_range(const struct mr_request *request)
 {
     uintptr_t start = (uintptr_t)request->start;
-    uint32_t access = request->access;
 
-    if ((access & (ACCESS_REMOTE_WRITE | ACCESS_REMOTE_ATOMIC)) && !(access & ACCESS_LOCAL_WRITE))
+    if (start + request->length < start ||
+        (!(request->access & ACCESS_ZERO_BASED) && (start - request->iova) % (size_t)getpagesize()))
         return -EINVAL;
-    if ((start - request->iova) % (size_t)getpagesize() || start + request->length < start)
-        return -EINVAL;
-    return mappings_check(start, request->length, access & ACCESS_LOCAL_WRITE);
+    if (request->access & ACCESS_ON_DEMAND)
+        return request->memory || request->dma_handle ? -EINVAL : 0;
+    if (request->memory)
+        return range_contains((uintptr_t)request->memory->block.start, request->memory->length,
+                              start, request->length)
+                   ? 0
+                   : -EINVAL;
+    return mappings_check(start, request->length, needs_writing(request->access));
+}
+
+static int check(const struct context *context, const struct mr_request *request)
+{
+    int error = check_access(context, request->access);
+
+    return error ? error : check_range(request);
+}
+
+static void describe(struct region *region, const struct pd *pd, const struct mr_request *request)
+{
+    region->access = request->access;
+    region->backing = request->access & ACCESS_ON_DEMAND ? BACKING_ON_DEMAND : BACKING_PLAIN;
+    region->domain = pd->domain;
+    region->iova = request->access & ACCESS_ZERO_BASED ? 0 : request->iova;
+    region->length = request->length;
+    region->host = (uintptr_t)request->start;
+    region->arena_offset =
+        arena_offset_of(&pd->object.context->arena,
+                        request->memory ? &request->memory->block : NULL, request->start);
 }
 
 static int add(struct mr *mr)
@@ -29,41 +70,170 @@ static int add(struct mr *mr)
     return error;
 }
 
-int mr_register(struct pd *pd, const struct mr_request *request, struct mr **registered)
+/* Makes a copy of `model` that has a handle and keys. */
+static int create(struct pd *pd, enum object_kind kind, const struct mr *model, struct mr **created)
 {
-    int error = check(request);
+    struct mr *mr = *created = malloc(sizeof(*mr));
 
-    if (error)
-        return error;
-
-    struct mr *mr = *registered = object_create(pd->object.context, OBJECT_MR, sizeof(*mr), NULL);
     if (!mr)
         return -ENOMEM;
+    *mr = *model;
+    mr->object.context = pd->object.context;
+    mr->object.kind = kind;
     mr->object.needs[0] = &pd->object;
-    mr->region = (struct region){
-        .access = request->access,
-        .domain = pd,
-        .iova = request->iova,
-        .length = request->length,
-        .host = request->start,
-    };
-    error = add(mr);
+
+    int error = add(mr);
     if (error)
         free(mr);
+    else if (mr->memory)
+        mr->memory->holders++;
     return error;
 }
 
-int mr_deregister(struct mr *mr)
+int mr_register(struct pd *pd, const struct mr_request *request, struct mr **registered)
+{
+    struct mr model = {
+        .object.needs = {NULL, request->dma_handle},
+        .memory = request->memory,
+        .ordinary = !request->memory,
+    };
+    int error = check(pd->object.context, request);
+
+    if (error)
+        return error;
+    describe(&model.region, pd, request);
+    return create(pd, OBJECT_MR, &model, registered);
+}
+
+int mr_register_file(struct pd *pd, int fd, uint64_t offset, const struct mr_request *request,
+                     struct mr **registered)
+{
+    size_t lead = offset % (size_t)getpagesize();
+    size_t size = lead + request->length;
+    struct mr_request mapped = *request;
+    struct stat file;
+
+    if (fstat(fd, &file))
+        return -errno;
+    if (!request->length || size < lead || (request->access & ACCESS_ON_DEMAND) ||
+        (S_ISREG(file.st_mode) && !range_contains(0, file.st_size, offset, request->length)))
+        return -EINVAL;
+
+    uint8_t *mapping =
+        mmap(NULL, size, PROT_READ | (needs_writing(request->access) ? PROT_WRITE : 0), MAP_SHARED,
+             fd, (off_t)(offset - lead));
+    if (mapping == MAP_FAILED)
+        return errno == ENODEV ? -EINVAL : -errno;
+    mapped.start = mapping + lead;
+
+    int error = mr_register(pd, &mapped, registered);
+    if (error) {
+        munmap(mapping, size);
+        return error;
+    }
+    (*registered)->ordinary = false;
+    (*registered)->mapping = mapping;
+    (*registered)->mapping_size = size;
+    return 0;
+}
+
+int mr_create_null(struct pd *pd, struct mr **created)
+{
+    struct mr model = {.region = {.access = ACCESS_LOCAL_WRITE,
+                                  .backing = BACKING_NONE,
+                                  .domain = pd->domain,
+                                  .length = UINT64_MAX}};
+
+    return create(pd, OBJECT_MR, &model, created);
+}
+
+int mw_create(struct pd *pd, enum region_kind kind, struct mr **created)
+{
+    struct mr model = {.region = {.kind = kind, .domain = pd->domain}};
+
+    if (kind != REGION_WINDOW_1 && kind != REGION_WINDOW_2)
+        return -EINVAL;
+    return create(pd, OBJECT_MW, &model, created);
+}
+
+int mr_change(struct mr *mr, uint32_t changes, struct pd *pd, const struct mr_request *request)
+{
+    struct context *context = mr->object.context;
+    struct region *region = &mr->region;
+    struct mr_request wanted = {(void *)region->host, region->length, region->iova, region->access};
+
+    if (changes & MR_CHANGE_RANGE)
+        wanted =
+            (struct mr_request){request->start, request->length, request->iova, region->access};
+    if (changes & MR_CHANGE_ACCESS)
+        wanted.access = request->access;
+    if (!(changes & MR_CHANGE_PD))
+        pd = (struct pd *)mr->object.needs[0];
+
+    int error = check(context, &wanted);
+    if (error)
+        return error;
+
+    HOLD_LANE(&context->lane);
+    lane_catch_up(&context->lane);
+    if (region->windows)
+        return -EBUSY;
+    transport_revoke_region(&context->lane.transport, region);
+    describe(region, pd, &wanted);
+    object_set_need(&mr->object, 0, &pd->object);
+    return 0;
+}
+
+int mr_destroy(struct mr *mr)
 {
     struct lane *lane = &mr->object.context->lane;
 
     lane_lock(lane);
     lane_catch_up(lane);
-    int error = object_remove(&mr->object);
+    int error = mr->region.windows ? -EBUSY : object_remove(&mr->object);
     if (!error)
         transport_remove_region(&lane->transport, &mr->region);
     lane_unlock(lane);
-    if (!error)
-        free(mr);
-    return error;
+    if (error)
+        return error;
+
+    if (mr->memory)
+        memory_release(mr->memory);
+    if (mr->mapping)
+        munmap(mr->mapping, mr->mapping_size);
+    free(mr);
+    return 0;
+}
+
+static int find_on_demand(struct pd *pd, bool writing, const struct sge *range, uintptr_t *start)
+{
+    HOLD_LANE(&pd->object.context->lane);
+    const struct region *region = keys_find_local(&held_lane->transport.keys, range->lkey);
+
+    if (!region)
+        return -ENOENT;
+    if (region->backing != BACKING_ON_DEMAND)
+        return -EINVAL;
+    if (region->domain != pd->domain || (writing && !needs_writing(region->access)))
+        return -EPERM;
+    if (!range_contains(region->iova, region->length, range->address, range->length))
+        return -EFAULT;
+    *start = (uintptr_t)region_memory(region, range->address);
+    return 0;
+}
+
+int mr_prefetch(struct pd *pd, enum prefetch advice, bool strict, const struct sge *range)
+{
+    bool writing = advice == PREFETCH_FOR_WRITE;
+    uintptr_t start;
+    int error = find_on_demand(pd, writing, range, &start);
+
+    /* We share the processor's page tables, so what is present needs nothing. */
+    if (error || advice == PREFETCH_PRESENT || !range->length)
+        return error;
+
+    size_t lead = start % (size_t)getpagesize();
+    bool populated = !madvise((void *)(start - lead), lead + range->length,
+                              writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+    return populated || !strict ? 0 : mappings_check(start, range->length, writing);
 }

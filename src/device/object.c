@@ -40,6 +40,8 @@ static void count_uses(const struct object *object, int change)
 
 int objects_add(struct object_table *table, const struct limits *limits, struct object *object)
 {
+    if (!limits->objects[object->kind])
+        return -EOPNOTSUPP;
     if (table->counts[object->kind] == limits->objects[object->kind] ||
         (!table->first_free && table->used == table->capacity && grow(table)))
         return -ENOMEM;
@@ -67,6 +69,13 @@ int objects_remove(struct object_table *table, struct object *object)
     table->slots[index].next_free = table->first_free;
     table->first_free = index + 1;
     return 0;
+}
+
+void object_set_need(struct object *object, size_t index, struct object *needed)
+{
+    count_uses(object, -1);
+    object->needs[index] = needed;
+    count_uses(object, 1);
 }
 
 struct object *objects_find(const struct object_table *table, enum object_kind kind,

@@ -36,10 +36,12 @@ struct object_table {
     uint32_t counts[OBJECT_KINDS];
 };
 
-/* Gives the object its handle. Fails with -ENOMEM if `limits` allow no more of its kind. */
+/* Gives the object its handle. Fails with -ENOMEM if `limits` allow no more of its kind, and with
+ * -EOPNOTSUPP if they allow none. */
 int objects_add(struct object_table *table, const struct limits *limits, struct object *object);
 /* Fails with -EBUSY while another object needs it. */
 int objects_remove(struct object_table *table, struct object *object);
+void object_set_need(struct object *object, size_t index, struct object *needed);
 /* NULL if the handle is stale, or of another kind. */
 struct object *objects_find(const struct object_table *table, enum object_kind kind,
                             uint32_t handle);

@@ -1,11 +1,50 @@
 #include "device/pd.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 int pd_create(struct context *context, struct pd **created)
 {
-    *created = object_create(context, OBJECT_PD, sizeof(**created), NULL);
-    return *created ? object_publish(&(*created)->object) : -ENOMEM;
+    struct pd *pd = *created = object_create(context, OBJECT_PD, sizeof(*pd), NULL);
+
+    if (!pd)
+        return -ENOMEM;
+    pd->domain = pd;
+    return object_publish(&pd->object);
+}
+
+int pd_create_parent(struct pd *base, struct object *thread_domain,
+                     const struct allocator *allocator, void *owner, struct pd **created)
+{
+    if (base->domain != base)
+        return -EINVAL;
+
+    struct pd *pd = *created = object_create(base->object.context, OBJECT_PD, sizeof(*pd), owner);
+    if (!pd)
+        return -ENOMEM;
+    pd->object.needs[0] = &base->object;
+    pd->object.needs[1] = thread_domain;
+    pd->domain = base;
+    pd->allocator = allocator;
+    return object_publish(&pd->object);
+}
+
+void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *borrowed)
+{
+    void *memory = pd && pd->allocator
+                       ? pd->allocator->alloc(pd->object.owner, size, CACHE_LINE, use)
+                       : ALLOCATOR_DECLINES;
+
+    *borrowed = memory && memory != ALLOCATOR_DECLINES;
+    return memory == ALLOCATOR_DECLINES ? malloc(size) : memory;
+}
+
+void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool borrowed)
+{
+    if (borrowed)
+        pd->allocator->free(pd->object.owner, memory, use);
+    else
+        free(memory);
 }
 
 int ah_create(struct pd *pd, const struct path *path, struct ah **created)
@@ -21,7 +60,7 @@ int ah_create(struct pd *pd, const struct path *path, struct ah **created)
     if (!ah)
         return -ENOMEM;
     ah->object.needs[0] = &pd->object;
-    ah->domain = pd;
+    ah->domain = pd->domain;
     ah->route = route;
     return object_publish(&ah->object);
 }

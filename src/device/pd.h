@@ -1,10 +1,28 @@
-/* Protection domains, and the address handles in them. */
+/* Protection domains and parent domains, and the address handles in them. */
 #pragma once
 
 #include "device/context.h"
 
+/* What a program's allocator is told that the memory is for. */
+enum queue_use {
+    USE_SEND_QUEUE = 1,
+    USE_RECV_QUEUE,
+    USE_SHARED_RECV_QUEUE,
+    USE_COMPLETION_QUEUE,
+};
+
+/* Given the domain's owner. `alloc` returns ALLOCATOR_DECLINES to leave it to us. */
+struct allocator {
+    void *(*alloc)(void *owner, size_t size, size_t alignment, enum queue_use use);
+    void (*free)(void *owner, void *memory, enum queue_use use);
+};
+
+#define ALLOCATOR_DECLINES ((void *)-1)
+
 struct pd {
     struct object object;
+    const struct pd *domain;           /* itself, or what a parent domain stands for */
+    const struct allocator *allocator; /* or NULL */
 };
 
 struct ah {
@@ -13,6 +31,12 @@ struct ah {
     struct route route;
 };
 
-/* object_destroy() undoes either. */
+/* object_destroy() undoes each. */
 int pd_create(struct context *context, struct pd **created);
+int pd_create_parent(struct pd *base, struct object *thread_domain,
+                     const struct allocator *allocator, void *owner, struct pd **created);
 int ah_create(struct pd *pd, const struct path *path, struct ah **created);
+
+/* `pd` may be NULL. `borrowed` is whether the memory came from the program's allocator. */
+void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *borrowed);
+void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool borrowed);

@@ -4,6 +4,7 @@
  * caller keeps other posters out, by the lane's lock or by the QP's `batch_lock`. */
 #pragma once
 
+#include "device/mr.h"
 #include "device/qp.h"
 #include "transport/operations.h"
 
@@ -15,7 +16,7 @@ static ALWAYS_INLINE int request_begin(struct qp *qp, uint32_t staged, uint32_t 
 {
     struct work_queue *queue = &qp->transport.send_queue;
 
-    if (unlikely(op >= WORK_OPS))
+    if (unlikely(op >= WORK_OPS || operations[op].shape == SHAPE_NONE))
         return -EINVAL;
     if (unlikely(work_queue_held(queue) + staged >= queue->depth))
         return -ENOMEM;
@@ -32,6 +33,11 @@ static ALWAYS_INLINE int request_begin(struct qp *qp, uint32_t staged, uint32_t 
     return 0;
 }
 
+static ALWAYS_INLINE bool request_has_buffers(const struct send_request *request)
+{
+    return operations[request->op].shape < SHAPE_COMMAND && request->op != WORK_ATOMIC_WRITE;
+}
+
 static ALWAYS_INLINE void request_set_length(const struct qp *qp, struct send_request *request,
                                              uint64_t length)
 {
@@ -45,6 +51,8 @@ static ALWAYS_INLINE void request_set_length(const struct qp *qp, struct send_re
 static ALWAYS_INLINE int request_set_sges(const struct qp *qp, struct send_request *request,
                                           const void *sges, size_t count)
 {
+    if (unlikely(request->flags & WORK_INLINE))
+        return -EINVAL;
     if (unlikely(count > qp->capacity.send_sges))
         return -ENOMEM;
     request_set_length(qp, request, sges_copy(request->sges, sges, count));
@@ -54,7 +62,8 @@ static ALWAYS_INLINE int request_set_sges(const struct qp *qp, struct send_reque
 static ALWAYS_INLINE int request_add_inline(const struct qp *qp, struct send_request *request,
                                             const void *data, size_t length)
 {
-    if (unlikely(operations[request->op].fetches))
+    if (unlikely(is_fetch(request->op) || !request_has_buffers(request) ||
+                 (request->length && !(request->flags & WORK_INLINE))))
         return -EINVAL;
     if (unlikely(length > qp->capacity.inline_bytes - request->length))
         return -ENOMEM;
@@ -77,6 +86,26 @@ static inline void request_set_operands(const struct qp *qp, struct send_request
     *request_operands(&qp->transport, request) = (struct atomic_operands){compare_or_add, swap};
 }
 
+/* Every entry has room for it, whatever its inline capacity. */
+static inline void request_set_word(struct send_request *request, const void *word)
+{
+    memcpy(request->sges, word, sizeof(uint64_t));
+    request->flags |= WORK_INLINE;
+    request->length = sizeof(uint64_t);
+}
+
+/* `window` is NULL if the program's was not sound. */
+static inline void request_set_binding(const struct qp *qp, struct send_request *request,
+                                       const struct mr *window, uint32_t rkey, uint64_t address,
+                                       struct binding binding)
+{
+    if (window)
+        request_set_target(request, window->region.place | (rkey & KEY_TAG_MASK), address);
+    else if (!request->fault)
+        request->fault = STATUS_BIND_FAILED;
+    *request_binding(&qp->transport, request) = binding;
+}
+
 static inline void request_set_destination(const struct qp *qp, struct send_request *request,
                                            const struct ah *ah, uint32_t qpn, uint32_t qkey)
 {
@@ -91,7 +120,7 @@ static inline void request_set_destination(const struct qp *qp, struct send_requ
 
 static ALWAYS_INLINE bool qp_takes_sends(const struct qp *qp)
 {
-    return likely(qp->transport.state >= QP_RTS);
+    return likely(qp->transport.state >= QP_RTS && qp->transport.send_completions);
 }
 
 static ALWAYS_INLINE void qp_post_staged(struct qp *qp, uint32_t staged)
@@ -104,6 +133,5 @@ static ALWAYS_INLINE void qp_post_staged(struct qp *qp, uint32_t staged)
 
 static ALWAYS_INLINE bool qp_takes_receives(const struct qp *qp)
 {
-    return likely(qp->transport.state != QP_RESET &&
-                  qp->transport.recv_queue == &qp->transport.own_recv_queue);
+    return likely(qp->transport.state != QP_RESET && qp->capacity.recv_sges);
 }

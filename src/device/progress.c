@@ -59,7 +59,7 @@ static uint64_t pause_for_a_moment(struct lane *lane)
 {
     lane_unlock(lane);
     uint64_t now = clock_now();
-    for (unsigned steps = 0; !lock_try(&lane->lock);)
+    for (unsigned steps = 0; !lock_try(&lane->lock); now = clock_now())
         wait_step(&steps);
     lock_decline_favour(&lane->lock);
     return now;

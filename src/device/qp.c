@@ -3,7 +3,10 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
+#include "device/counter.h"
 #include "device/registry.h"
+#include "device/steering.h"
 
 static const enum event_type event_types[QP_EVENTS] = {
     [QP_EVENT_FATAL] = EVENT_QP_FATAL,
@@ -14,88 +17,161 @@ static const enum event_type event_types[QP_EVENTS] = {
     [QP_EVENT_LAST_RECEIVE] = EVENT_QP_LAST_RECEIVE,
 };
 
-/* Like hardware, it grants at least one scatter/gather entry. */
-static int grant_capacity(const struct limits *limits, const struct qp_request *request,
-                          struct qp_capacity *granted)
+/* Drops what this kind of QP has no use for, and says whether the rest is enough. */
+static bool prune(const struct qp_kind *kind, struct qp_request *request)
 {
-    *granted = request->capacity;
-    granted->send_sges += !granted->send_sges;
-    granted->recv_sges += !granted->recv_sges;
-    if (request->srq)
-        granted->recv_depth = granted->recv_sges = 0;
+    bool sends = kind->parts & PART_SEND_QUEUE;
+    bool receives = kind->parts & PART_RECV_QUEUE;
+    struct qp_capacity *capacity = &request->capacity;
 
-    if (granted->send_depth > limits->queue_depth || granted->recv_depth > limits->queue_depth ||
-        granted->send_sges > limits->sges || granted->recv_sges > limits->sges ||
-        granted->inline_bytes > limits->inline_bytes)
-        return -EINVAL;
-    return 0;
+    /* Like hardware, we grant at least one scatter/gather entry. */
+    capacity->send_sges += !capacity->send_sges;
+    capacity->recv_sges += !capacity->recv_sges;
+    if (!sends) {
+        request->send_cq = NULL;
+        capacity->send_depth = capacity->send_sges = capacity->inline_bytes = 0;
+    }
+    if (!receives) {
+        request->recv_cq = NULL;
+        request->srq = NULL;
+    }
+    if (!receives || request->srq)
+        capacity->recv_depth = capacity->recv_sges = 0;
+    if (kind->parts & PART_XRCD)
+        request->pd = NULL;
+    else
+        request->xrcd = NULL;
+    return (request->pd || request->xrcd) && sends == !!request->send_cq &&
+           receives == !!request->recv_cq;
+}
+
+static bool within_limits(const struct limits *limits, const struct qp_capacity *capacity)
+{
+    return capacity->send_depth <= limits->send_depth &&
+           capacity->recv_depth <= limits->recv_depth && capacity->send_sges <= limits->sges &&
+           capacity->recv_sges <= limits->sges && capacity->inline_bytes <= limits->inline_bytes;
+}
+
+static bool can_share(const struct qp_kind *kind, const struct srq *srq)
+{
+    return srq->tags ? kind->type == QP_TYPE_RC : !srq->cq && kind->service != PACKET_RAW;
 }
 
 static void free_qp(struct qp *qp)
 {
-    work_queue_destroy(&qp->transport.send_queue);
-    work_queue_destroy(&qp->transport.own_recv_queue.work);
+    const struct pd *pd = (struct pd *)qp->object.needs[0];
+
+    work_queue_destroy(&qp->transport.send_queue, pd, USE_SEND_QUEUE);
+    work_queue_destroy(&qp->transport.own_recv_queue.work, pd, USE_RECV_QUEUE);
     free(qp->transport.responder.receive);
+    free(qp->transport.tallies);
+    free(qp->transport.matcher);
+    free(qp->spreading);
     free(qp);
 }
 
-static int init_queues(struct qp *qp, const struct qp_request *request)
+static int init_send_queue(struct qp *qp, const struct qp_request *request)
 {
     struct queue_pair *transport = &qp->transport;
-    const struct qp_capacity *capacity = &qp->capacity;
-    size_t stride =
-        send_request_size(qp->kind->service, capacity->send_sges, capacity->inline_bytes);
+    struct qp_capacity room = qp->capacity;
 
-    transport->send_completions = &request->send_cq->queue;
-    transport->recv_completions = &request->recv_cq->queue;
-    transport->recv_queue = request->srq ? &request->srq->queue : &transport->own_recv_queue;
-    if (work_queue_init(&transport->send_queue, capacity->send_depth, stride) ||
-        (!request->srq && recv_queue_init(&transport->own_recv_queue, request->pd,
-                                          capacity->recv_depth, capacity->recv_sges)))
+    if (transport->matcher && transport->matcher->runs_rendezvous)
+        room = (struct qp_capacity){TAG_SEND_DEPTH, 0, TAG_MAX_SGES, 0, TAG_MAX_RENDEZVOUS_BYTES};
+    transport->send_completions = request->send_cq ? &request->send_cq->queue : NULL;
+
+    int error =
+        work_queue_init(&transport->send_queue, request->pd, USE_SEND_QUEUE, room.send_depth,
+                        send_request_size(transport->service, room.send_sges, room.inline_bytes));
+    transport->send_queue.depth = qp->capacity.send_depth;
+    return error;
+}
+
+static int init_recv_queue(struct qp *qp, const struct qp_request *request)
+{
+    struct queue_pair *transport = &qp->transport;
+    struct srq *srq = request->srq;
+    struct cq *cq = srq && srq->cq ? srq->cq : request->recv_cq;
+
+    transport->recv_completions = cq ? &cq->queue : NULL;
+    transport->recv_queue = srq ? &srq->queue : &transport->own_recv_queue;
+    if (cq && !srq &&
+        recv_queue_init(&transport->own_recv_queue, request->pd, USE_RECV_QUEUE,
+                        qp->capacity.recv_depth, qp->capacity.recv_sges))
         return -ENOMEM;
-    transport->responder.receive = malloc(recv_request_size(transport->recv_queue->max_sges));
+    if (srq && srq->tags) {
+        transport->matcher = malloc(sizeof(*transport->matcher));
+        if (!transport->matcher)
+            return -ENOMEM;
+        *transport->matcher = (struct tag_matcher){srq->tags, !qp->capacity.send_depth};
+    }
+
+    /* XRC and tag matching bring requests from queues that we cannot know yet. */
+    uint32_t sges =
+        request->xrcd || transport->matcher ? MAX_SGES : transport->recv_queue->max_sges;
+    transport->responder.receive = malloc(recv_request_size(sges));
     return transport->responder.receive ? 0 : -ENOMEM;
 }
 
-static int init(struct qp *qp, const struct qp_request *request)
+static int init_spreading(struct qp *qp, const struct qp_request *request)
+{
+    if (!request->indirection)
+        return 0;
+    qp->spreading = malloc(sizeof(*qp->spreading));
+    if (!qp->spreading)
+        return -ENOMEM;
+    *qp->spreading = *request->hashing;
+    qp->spreading->queues = request->indirection->queues;
+    qp->spreading->mask = request->indirection->size - 1;
+    return 0;
+}
+
+static uint32_t longest_message(const struct limits *limits, uint32_t service)
+{
+    if (service == PACKET_RAW)
+        return limits->mtu + FRAME_OVERHEAD;
+    return service == PACKET_UD ? limits->mtu : limits->message_bytes;
+}
+
+static int init(struct qp *qp, struct qp_request *request)
 {
     struct context *context = qp->object.context;
-    const struct limits *limits = context->limits;
+    const struct qp_kind *kind = qp->kind = qp_kind_of(context->device->model, request->type);
 
-    qp->kind = qp_kind_of(request->type);
-    if (!qp->kind)
+    if (!kind)
         return -EOPNOTSUPP;
-    if (!request->pd || !request->send_cq || !request->recv_cq ||
-        grant_capacity(limits, request, &qp->capacity))
+    if (!prune(kind, request) || !within_limits(context->limits, &request->capacity) ||
+        (request->srq && !can_share(kind, request->srq)))
         return -EINVAL;
 
-    qp->object.needs[0] = &request->pd->object;
-    qp->object.needs[1] = &request->send_cq->object;
-    qp->object.needs[2] = &request->recv_cq->object;
-    qp->object.needs[3] = (struct object *)request->srq;
+    void *needs[] = {request->pd, request->send_cq, request->recv_cq, request->srq,
+                     request->xrcd ? (void *)request->xrcd : request->indirection};
+    for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
+        qp->object.needs[i] = needs[i];
     qp->lane = &context->lane;
-    qp->longest_message = qp->kind->service == PACKET_UD ? limits->mtu : limits->message_bytes;
+    qp->capacity = request->capacity;
+    qp->longest_message = longest_message(context->limits, kind->service);
     qp->forced_flags = request->signal_all ? WORK_SIGNALED : 0;
-    qp->transport.service = qp->kind->service;
-    qp->transport.domain = request->pd;
+    qp->openings = 1;
+    qp->transport.service = kind->service;
+    qp->transport.marks = kind->service | kind->marks;
+    qp->transport.ignores_own_multicast = request->ignores_own_multicast;
+    qp->transport.domain = request->pd ? request->pd->domain : NULL;
+    qp->transport.xrc_domain = request->xrcd;
     for (size_t i = 0; i < QP_EVENTS; i++)
-        event_init(&qp->events[i], &qp->object, event_types[i]);
-    return init_queues(qp, request);
+        event_init(&qp->events[i], &qp->object,
+                   kind->type == QP_TYPE_WORK_QUEUE ? EVENT_WQ_FATAL : event_types[i]);
+    if (init_recv_queue(qp, request) || init_send_queue(qp, request) || init_spreading(qp, request))
+        return -ENOMEM;
+    return 0;
 }
 
 static int add(struct qp *qp)
 {
     HOLD_LANE(qp->lane);
-    int error = object_add(&qp->object);
+    int number = object_add_numbered(&qp->object);
 
-    if (error)
-        return error;
-
-    int number = numbers_take(&qp->object.context->numbers, qp->lane->transport.link);
-    if (number < 0) {
-        object_remove(&qp->object);
+    if (number < 0)
         return number;
-    }
     qp->transport.number = number;
     transport_add_qp(&qp->lane->transport, &qp->transport);
     return 0;
@@ -103,12 +179,14 @@ static int add(struct qp *qp)
 
 int qp_create(struct context *context, const struct qp_request *request, struct qp **created)
 {
-    struct qp *qp = *created = object_create(context, OBJECT_QP, sizeof(*qp), request->owner);
+    enum object_kind kind = request->type == QP_TYPE_WORK_QUEUE ? OBJECT_WQ : OBJECT_QP;
+    struct qp *qp = *created = object_create(context, kind, sizeof(*qp), request->owner);
+    struct qp_request pruned = *request;
 
     if (!qp)
         return -ENOMEM;
 
-    int error = init(qp, request);
+    int error = init(qp, &pruned);
     if (!error)
         error = context_start(context);
     if (!error)
@@ -116,6 +194,22 @@ int qp_create(struct context *context, const struct qp_request *request, struct 
     if (error)
         free_qp(qp);
     return error;
+}
+
+int qp_open(struct xrcd *xrcd, uint32_t number, struct qp **opened)
+{
+    HOLD_LANE(&xrcd->object.context->lane);
+    struct queue_pair *transport = transport_find_qp(&held_lane->transport, number);
+
+    if (!transport)
+        log_line("cannot open QP %#x: it is not one of this context's (a QP of another context or "
+                 "process cannot be opened)",
+                 number);
+    if (!transport || transport->xrc_domain != xrcd)
+        return -EINVAL;
+    *opened = container_of(transport, struct qp, transport);
+    (*opened)->openings++;
+    return 0;
 }
 
 void qp_retire(struct qp *qp)
@@ -127,26 +221,33 @@ void qp_retire(struct qp *qp)
     numbers_return(&qp->object.context->numbers, qp->transport.number);
 }
 
+/* Returns whether that was the last opening, or a negative errno. */
 static int withdraw(struct qp *qp)
 {
     HOLD_LANE(qp->lane);
-    int error = object_remove(&qp->object);
 
+    if (qp->openings > 1) {
+        qp->openings--;
+        return false;
+    }
+
+    int error = object_remove(&qp->object);
     if (error)
         return error;
     lane_catch_up(qp->lane);
     qp_retire(qp);
+    counters_detach(qp);
     for (size_t i = 0; i < QP_EVENTS; i++)
         event_withdraw(&qp->object.context->async_events, &qp->events[i]);
-    return 0;
+    return true;
 }
 
 int qp_destroy(struct qp *qp)
 {
-    int error = withdraw(qp);
+    int last = withdraw(qp);
 
-    if (error)
-        return error;
+    if (last <= 0)
+        return last;
     events_await_acknowledgement(&qp->object);
     free_qp(qp);
     return 0;

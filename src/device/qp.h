@@ -24,6 +24,8 @@ struct qp {
 
     struct lock batch_lock; /* for the caller, while it fills send requests; before the lane's */
     const struct qp_kind *kind;
+    uint32_t openings;
+    struct spreading *spreading; /* NULL unless it spreads frames over work queues */
     struct qp_attributes attributes;
     struct event events[QP_EVENTS];
 };
@@ -35,11 +37,17 @@ struct qp_request {
     struct cq *recv_cq;
     struct srq *srq;
     struct qp_capacity capacity;
+    struct xrcd *xrcd;
+    struct indirection *indirection;
+    const struct spreading *hashing; /* with `indirection`: its key and fields */
     bool signal_all;
+    bool ignores_own_multicast;
     void *owner;
 };
 
 int qp_create(struct context *context, const struct qp_request *request, struct qp **created);
+/* Each opening needs a qp_destroy(). */
+int qp_open(struct xrcd *xrcd, uint32_t number, struct qp **opened);
 int qp_modify(struct qp *qp, const struct qp_attributes *wanted, uint32_t mask);
 struct qp_attributes qp_query(struct qp *qp);
 /* Waits until its events are acknowledged. */

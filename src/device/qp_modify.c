@@ -34,6 +34,7 @@ int qp_modify(struct qp *qp, const struct qp_attributes *wanted, uint32_t mask)
     struct queue_pair *transport = &qp->transport;
     HOLD_LANE(qp->lane);
 
+    mask &= ~qp->kind->ignored;
     lane_catch_up(qp->lane);
     if (qp->retired)
         return -EINVAL;

@@ -10,11 +10,23 @@
 #define REQUESTING (QP_RETRIES | QP_RNR_RETRIES | QP_FETCHES_OUT)
 #define RESPONDING (QP_FETCHES_IN | QP_RNR_TIMER)
 
+#define RELIABLE (CONNECTED | QP_TIMEOUT)
+#define BOTH_QUEUES (PART_SEND_QUEUE | PART_RECV_QUEUE)
+
+// clang-format off
 static const struct qp_kind kinds[] = {
-    {QP_TYPE_RC, PACKET_RC, CONNECTED | QP_TIMEOUT | REQUESTING | RESPONDING, 0},
-    {QP_TYPE_UC, PACKET_UC, CONNECTED, QP_PORT},
-    {QP_TYPE_UD, PACKET_UD, WITH_PSNS | QP_QKEY, QP_PORT},
+    {QP_TYPE_RC, SERVICES_CONNECTED, PACKET_RC, 0, BOTH_QUEUES, RELIABLE | REQUESTING | RESPONDING},
+    {QP_TYPE_UC, SERVICES_CONNECTED, PACKET_UC, 0, BOTH_QUEUES, CONNECTED, QP_PORT},
+    {QP_TYPE_UD, SERVICES_DATAGRAM, PACKET_UD, 0, BOTH_QUEUES, WITH_PSNS | QP_QKEY, QP_PORT},
+    {QP_TYPE_XRC_SEND, SERVICES_CONNECTED, PACKET_RC, PACKET_XRC, PART_SEND_QUEUE,
+     RELIABLE | REQUESTING, 0, RESPONDING},
+    {QP_TYPE_XRC_RECV, SERVICES_CONNECTED, PACKET_RC, PACKET_XRC, PART_XRCD,
+     RELIABLE | RESPONDING, 0, REQUESTING},
+    {QP_TYPE_RAW, SERVICES_RAW, PACKET_RAW, 0, BOTH_QUEUES, EVERY_KIND, QP_PORT},
+    {QP_TYPE_WORK_QUEUE, SERVICES_RAW, PACKET_RAW, 0, PART_RECV_QUEUE, QP_STATE},
+    {QP_TYPE_SPREADING, SERVICES_RAW, PACKET_RAW, 0, 0, EVERY_KIND, QP_PORT},
 };
+// clang-format on
 
 /* Of both sets, only the attributes that a kind of QP has apply to it. */
 struct transition {
@@ -75,10 +87,10 @@ static const struct number {
 #undef AT
 };
 
-const struct qp_kind *qp_kind_of(uint32_t type)
+const struct qp_kind *qp_kind_of(const struct model *model, uint32_t type)
 {
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-        if (kinds[i].type == type)
+        if (kinds[i].type == type && (kinds[i].group & model->services))
             return &kinds[i];
     return NULL;
 }

@@ -9,6 +9,12 @@ enum qp_type {
     QP_TYPE_RC = 2,
     QP_TYPE_UC = 3,
     QP_TYPE_UD = 4,
+    QP_TYPE_RAW = 8,
+    QP_TYPE_XRC_SEND = 9,
+    QP_TYPE_XRC_RECV = 10,
+    /* Ours alone. */
+    QP_TYPE_WORK_QUEUE = 1 << 16,
+    QP_TYPE_SPREADING,
 };
 
 enum qp_attribute {
@@ -65,15 +71,25 @@ struct qp_attributes {
     struct alternate_path alternate;
 };
 
-struct qp_kind {
-    enum qp_type type;
-    uint32_t service;
-    uint32_t attributes; /* those that it has */
-    uint32_t permanent;  /* of those, the ones that not even a drained QP may change */
+enum qp_part {
+    PART_SEND_QUEUE = 1 << 0,
+    PART_RECV_QUEUE = 1 << 1,
+    PART_XRCD = 1 << 2, /* in place of a PD */
 };
 
-/* NULL for a type that we do not have. */
-const struct qp_kind *qp_kind_of(uint32_t type);
+struct qp_kind {
+    enum qp_type type;
+    enum service_group group;
+    uint32_t service;
+    uint32_t marks; /* on its packets, beside the service */
+    uint32_t parts;
+    uint32_t attributes; /* those that it has */
+    uint32_t permanent;  /* of those, the ones that not even a drained QP may change */
+    uint32_t ignored;    /* those that it lacks, and lets pass */
+};
+
+/* NULL for a type that the device does not have. */
+const struct qp_kind *qp_kind_of(const struct model *model, uint32_t type);
 
 /* Whether a QP in `state` may take the attributes that `mask` selects from `wanted`. */
 int qp_check_change(const struct qp_kind *kind, enum qp_state state, const struct port *port,

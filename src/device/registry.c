@@ -1,14 +1,21 @@
 #include "device/registry.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/system.h"
 #include "device/cq.h"
+#include "device/mr.h"
 #include "device/qp.h"
 
 /* Steps of waiting for a lock that the exiting thread may itself hold: tens of milliseconds. */
 #define PATIENCE_AT_EXIT 1000
+
+/* By these, another process can tell that a descriptor is a context's. */
+#define IDENTITY_SEALS (F_SEAL_SEAL | F_SEAL_GROW)
 
 /* Taken before any lane's lock. It also keeps fork() from copying a half-open descriptor. */
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -40,33 +47,51 @@ static void after_fork_in_parent(void)
     pthread_mutex_unlock(&registry_lock);
 }
 
-static void retire_qps(struct context *context)
+static void retire_queues(struct context *context)
 {
-    for_each_object (object, &context->objects)
-        if (object->kind == OBJECT_QP)
+    for_each_object (object, &context->objects) {
+        if (object->kind == OBJECT_QP || object->kind == OBJECT_WQ)
             qp_retire((struct qp *)object);
+    }
+    for_each_object (object, &context->objects) {
+        if (object->kind == OBJECT_SRQ)
+            srq_retire((struct srq *)object);
+    }
     numbers_forget(&context->numbers);
 }
 
-/* Nothing that the child does may reach its parent's peers or descriptors. */
+static void disinherit_object(struct object *object)
+{
+    object->unacknowledged = 0;
+    if (object->kind == OBJECT_CHANNEL) {
+        event_queue_renew(&((struct channel *)object)->events);
+    } else if (object->kind == OBJECT_CQ) {
+        lock_reset(&((struct cq *)object)->batch_lock);
+        ((struct cq *)object)->queue.count = 0;
+    } else if (object->kind == OBJECT_QP) {
+        lock_reset(&((struct qp *)object)->batch_lock);
+    } else if (object->kind == OBJECT_MR) {
+        ((struct mr *)object)->region.arena_offset = NOT_IN_ARENA;
+    }
+}
+
+/* Nothing that the child does may reach its parent's peers, descriptors or shared memory. */
 static void disinherit(struct context *context)
 {
-    context->lane.lock = (struct lock){.held = NULL};
-    if (context->lane.transport.link)
-        context->lane.transport.link->shortcut = NULL;
-    retire_qps(context);
-    lane_forget(&context->lane);
+    struct transport *transport = &context->lane.transport;
 
+    context->inherited = true;
+    lock_reset(&context->lane.lock);
     event_queue_renew(&context->async_events);
-    for_each_object (object, &context->objects) {
-        object->unacknowledged = 0;
-        if (object->kind == OBJECT_CHANNEL)
-            event_queue_renew(&((struct channel *)object)->events);
-        else if (object->kind == OBJECT_CQ)
-            ((struct cq *)object)->batch_lock = (struct lock){.held = NULL};
-        else if (object->kind == OBJECT_QP)
-            ((struct qp *)object)->batch_lock = (struct lock){.held = NULL};
-    }
+    for_each_object (object, &context->objects)
+        disinherit_object(object);
+
+    if (transport->link)
+        transport->link->shortcut = NULL;
+    retire_queues(context);
+    lane_forget(&context->lane);
+    guard_forget(&transport->guard);
+    arena_close(&context->arena);
 }
 
 static void after_fork_in_child(void)
@@ -117,7 +142,9 @@ static int init(struct context *context)
 
     if (!error)
         error = event_queue_open(&context->async_events);
-    if (!error && (context->identity = memfd_create("softhca-context", MFD_CLOEXEC)) < 0)
+    if (!error && ((context->identity =
+                        memfd_create("softhca-context", MFD_CLOEXEC | MFD_ALLOW_SEALING)) < 0 ||
+                   fcntl(context->identity, F_ADD_SEALS, IDENTITY_SEALS)))
         error = -errno;
     if (!error)
         error =
@@ -135,7 +162,7 @@ int context_open(const struct device *device, struct context **opened)
     pthread_once(&once, prepare_process);
     context->device = device;
     context->limits = device->model->limits;
-    context->async_events.fd = context->identity = -1;
+    context->async_events.fd = context->identity = context->arena.fd = -1;
     context->openings = context->references = 1;
 
     int error = init(context);
@@ -151,10 +178,44 @@ int context_open(const struct device *device, struct context **opened)
     return 0;
 }
 
+static bool is_identity(const struct context *context, const struct stat *file)
+{
+    struct stat ours;
+
+    return !context->inherited && !fstat(context->identity, &ours) && ours.st_dev == file->st_dev &&
+           ours.st_ino == file->st_ino;
+}
+
+int context_import(int fd, struct context **opened)
+{
+    struct stat file;
+
+    if (fstat(fd, &file))
+        return -errno;
+
+    *opened = NULL;
+    pthread_mutex_lock(&registry_lock);
+    list_for_each (node, &contexts)
+        if (is_identity(context_at(node), &file))
+            *opened = context_at(node);
+    if (*opened) {
+        (*opened)->openings++;
+        (*opened)->references++;
+    }
+    pthread_mutex_unlock(&registry_lock);
+
+    if (*opened || (fcntl(fd, F_GET_SEALS) & (IDENTITY_SEALS | F_SEAL_WRITE)) != IDENTITY_SEALS)
+        return *opened ? 0 : -EINVAL;
+    log_line("cannot import a context that is closed, or that belongs to another process");
+    return -EOPNOTSUPP;
+}
+
 int context_start(struct context *context)
 {
     pthread_mutex_lock(&registry_lock);
-    int error = context->openings ? lane_start(&context->lane, &context->device->link) : -EINVAL;
+    int error = context->openings
+                    ? lane_start(&context->lane, &context->device->link, &context->arena.fd)
+                    : -EINVAL;
     pthread_mutex_unlock(&registry_lock);
     return error;
 }
@@ -165,10 +226,11 @@ void context_close(struct context *context)
     if (!--context->openings) {
         lane_lock(&context->lane);
         lane_catch_up(&context->lane);
-        retire_qps(context);
+        retire_queues(context);
         close_descriptors(context);
         lane_unlock(&context->lane);
         lane_stop(&context->lane);
+        arena_close(&context->arena);
     }
     pthread_mutex_unlock(&registry_lock);
 }

@@ -5,6 +5,8 @@
 
 /* The context comes with one opening and one reference. */
 int context_open(const struct device *device, struct context **opened);
+/* The same, for the context whose `identity` the descriptor is a copy of. */
+int context_import(int fd, struct context **opened);
 /* The last closing ends all traffic, even if objects remain. They can still be destroyed. */
 void context_close(struct context *context);
 /* The last reference, after the last closing, frees it. */

@@ -1,12 +1,31 @@
-/* Shared receive queues. */
+/* Shared receive queues: plain, for XRC, or matching tags. */
 #pragma once
 
+#include "device/cq.h"
 #include "device/queues.h"
+#include "device/xrcd.h"
+
+#define MAX_TAGS 32768
+#define MAX_TAG_COMMANDS 32768
 
 struct srq {
     struct object object;
     struct recv_queue queue;
     struct event limit_reached;
+    struct cq *cq;            /* NULL for a plain one */
+    struct xrc_target target; /* its number is 0 unless it can be reached by XRC */
+    struct tag_list *tags;    /* or NULL */
+};
+
+struct srq_request {
+    struct pd *pd;
+    uint32_t depth;
+    uint32_t sges;
+    struct xrcd *xrcd; /* for XRC */
+    struct cq *cq;     /* for XRC and for tag matching */
+    uint32_t tags;
+    uint32_t tag_commands;
+    void *owner;
 };
 
 struct srq_attributes {
@@ -22,10 +41,12 @@ enum srq_attribute {
 };
 
 /* It starts without a limit. */
-int srq_create(struct pd *pd, uint32_t depth, uint32_t sges, void *owner, struct srq **created);
+int srq_create(const struct srq_request *request, struct srq **created);
 int srq_modify(struct srq *srq, const struct srq_attributes *attributes, uint32_t mask);
 struct srq_attributes srq_query(struct srq *srq);
 /* Waits until its events are acknowledged. */
 int srq_destroy(struct srq *srq);
 
+/* These two need the lane's lock. The first takes it out of the fabric. */
+void srq_retire(struct srq *srq);
 void srq_on_limit(struct recv_queue *queue);

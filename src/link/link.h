@@ -8,6 +8,12 @@
 #include "base/list.h"
 #include "link/packet.h"
 
+/* Multicast packets are sorted into topics, and a link gets only those of the ones it listens to.
+ */
+#define LINK_TOPICS 64
+/* A payload may be longer than `max_payload` by a header of this size. */
+#define LINK_HEADROOM 64
+
 struct link;
 struct link_sink;
 
@@ -38,10 +44,12 @@ struct link_receipt {
 /* The responder's standing permission for one QP's peer to write into one region. */
 struct link_grant {
     uint32_t qpn;
+    uint32_t source_qpn;
     uint32_t key;
     uint64_t iova;
     uint64_t length;
     uint64_t host_address;
+    uint64_t arena_offset; /* where the peer can map it; all ones if it cannot */
     uint32_t longest_write;
 };
 
@@ -57,12 +65,12 @@ struct link_sink {
     void (*resume)(struct link_sink *sink, struct link_waiter *waiter);
 };
 
-/* Writes that the initiator places itself, when the target would otherwise have to be woken. */
+/* Writes that the initiator places itself. */
 struct link_shortcut_ops {
-    bool (*asleep)(struct link *link, uint32_t dest_qpn);
+    bool (*worth_trying)(struct link *link, uint32_t dest_qpn, uint32_t key);
     /* If this fails, any part of the data may have been written, except its last byte. */
-    bool (*place)(struct link *link, uint32_t dest_qpn, const struct packet_target *target,
-                  const uint8_t *data);
+    bool (*place)(struct link *link, uint32_t source_qpn, uint32_t dest_qpn,
+                  const struct packet_target *target, const uint8_t *data);
     /* To the sender of the packet that the sink is receiving. */
     void (*grant)(struct link *link, const struct link_grant *grant);
     /* Ends the grants of this QP or, if `qpn` is 0, with this key; and waits until no write is
@@ -79,6 +87,10 @@ struct link_ops {
     /* Unreliable packets for this destination have waited long enough: until it moves again,
      * call it unreachable for them when it is full. */
     void (*give_up)(struct link *link, uint32_t dest_qpn);
+    /* `topics` has a bit for each. */
+    int (*listen)(struct link *link, uint64_t topics);
+    /* The lowest number above `after` that stands for a listener to the topic, or 0. */
+    uint32_t (*next_listener)(struct link *link, uint32_t topic, uint32_t after);
     /* Does a bounded amount of work, and returns whether there was any. Unless `thorough`, it
      * may put off what is cheaper a little later. */
     bool (*poll)(struct link *link, bool thorough);

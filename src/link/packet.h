@@ -6,11 +6,14 @@
 /* QP numbers and packet sequence numbers have 24 bits. */
 #define QPN_MASK 0xffffffU
 #define PSN_MASK 0xffffffU
+#define MULTICAST_QPN QPN_MASK
 
 enum packet_op {
     PACKET_SEND,
     PACKET_WRITE,
-    PACKET_READ,
+    PACKET_ATOMIC_WRITE,
+    PACKET_FLUSH,
+    PACKET_READ, /* it and the atomics need a response */
     PACKET_COMPARE_SWAP,
     PACKET_FETCH_ADD,
     PACKET_READ_RESPONSE,
@@ -23,15 +26,19 @@ enum packet_flag {
     PACKET_RC = 1 << 0,
     PACKET_UC = 1 << 1,
     PACKET_UD = 1 << 2,
+    PACKET_RAW = 1 << 3,
 
-    PACKET_FIRST = 1 << 3,
-    PACKET_LAST = 1 << 4,
-    PACKET_IMMEDIATE = 1 << 5,
-    PACKET_SOLICITED = 1 << 6,
-    PACKET_TARGETED = 1 << 7,      /* `target` is present */
-    PACKET_WANTS_VERDICT = 1 << 8, /* the sender must learn what became of it */
-    PACKET_WANTS_GRANT = 1 << 9,   /* the sender would rather have placed this write itself */
-    PACKET_LINK_FLAG = 1 << 15,    /* the link's own */
+    PACKET_XRC = 1 << 4,       /* with PACKET_RC: the payload starts with a struct xrc_header */
+    PACKET_MULTICAST = 1 << 5, /* `dest_qpn` names only a listener */
+    PACKET_FIRST = 1 << 6,
+    PACKET_LAST = 1 << 7,
+    PACKET_IMMEDIATE = 1 << 8,
+    PACKET_INVALIDATE = 1 << 9, /* `immediate` is a key */
+    PACKET_SOLICITED = 1 << 10,
+    PACKET_TARGETED = 1 << 11,      /* `target` is present */
+    PACKET_WANTS_VERDICT = 1 << 12, /* the sender must learn what became of it */
+    PACKET_WANTS_GRANT = 1 << 13,   /* the sender would rather have placed this write itself */
+    PACKET_LINK_FLAG = 1 << 15,     /* the link's own */
 };
 
 struct packet_target {
@@ -56,6 +63,14 @@ struct packet {
     };
     uint32_t immediate;
     uint32_t link_word; /* the link's own */
+};
+
+/* In the `immediate` of a flush, beside the access flags that it needs. */
+#define FLUSH_WHOLE_REGION 1U
+
+struct xrc_header {
+    uint32_t srq_number;
+    uint32_t reserved;
 };
 
 /* The payload of an atomic request. */

@@ -28,6 +28,12 @@ bool gid_is_ipv4(const struct gid *gid)
     return !memcmp(gid, &ipv4_prefix, IPV4_OFFSET_IN_GID);
 }
 
+bool gid_is_multicast(const struct gid *gid)
+{
+    return gid->bytes[0] == 0xff ||
+           (gid_is_ipv4(gid) && gid->bytes[IPV4_OFFSET_IN_GID] >> 4 == 0xe);
+}
+
 int port_find_gid(const struct port_addresses *port, const struct gid *gid)
 {
     for (uint32_t i = 0; i < port->gid_count; i++)
@@ -49,6 +55,11 @@ static uint32_t add_to_digest(uint32_t digest, const struct gid *gid, uint16_t l
     for (size_t i = 0; i < sizeof(gid->bytes); i++)
         digest = (digest ^ gid->bytes[i]) * prime;
     return (digest ^ lid) * prime;
+}
+
+uint32_t gid_digest(const struct gid *gid)
+{
+    return add_to_digest(1, gid, 0);
 }
 
 uint32_t route_digest(const struct route *route)

@@ -34,6 +34,8 @@ struct route {
 /* `address` is in network byte order. */
 struct gid gid_of_ipv4(uint32_t address);
 bool gid_is_ipv4(const struct gid *gid);
+bool gid_is_multicast(const struct gid *gid);
+uint32_t gid_digest(const struct gid *gid);
 /* Returns the index, or -1. */
 int port_find_gid(const struct port_addresses *port, const struct gid *gid);
 

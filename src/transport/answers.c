@@ -79,6 +79,20 @@ static COLD void refuse_read(struct queue_pair *qp, uint32_t slot)
     qp_fail(qp);
 }
 
+/* NULL if the key has been withdrawn, or the memory has gone. The domain was checked at the start,
+ * and an XRC responder is no longer in it. */
+static const void *read_on(struct queue_pair *qp, const struct answer *answer, uint32_t length)
+{
+    const struct region *region = qp_find_remote(qp, answer->key);
+    uint64_t address = answer->address + answer->sent;
+
+    if (!region || !region_allows(region, region->domain, ACCESS_REMOTE_READ, address, length))
+        return NULL;
+
+    struct span span = {region_memory(region, address), length, region->backing};
+    return likely(!span.backing) ? span.start : guard_gather(&qp->transport->guard, &span, 1);
+}
+
 void answers_transmit(struct queue_pair *qp)
 {
     struct responder *responder = &qp->responder;
@@ -87,9 +101,7 @@ void answers_transmit(struct queue_pair *qp)
         uint32_t slot = oldest_owed(responder);
         struct answer *answer = &responder->answers[slot];
         uint32_t length = min_u32(answer->length - answer->sent, qp->transport->link->max_payload);
-        const void *data = answer->atomic ? (const void *)&answer->original_value
-                                          : qp_map_remote(qp, ACCESS_REMOTE_READ, answer->key,
-                                                          answer->address + answer->sent, length);
+        const void *data = answer->atomic ? &answer->original_value : read_on(qp, answer, length);
 
         if (unlikely(!data && length)) {
             refuse_read(qp, slot);
@@ -102,6 +114,9 @@ void answers_transmit(struct queue_pair *qp)
         if (room == LINK_FULL)
             return;
         answer->sent += length;
+        if (answer->sent == answer->length && !answer->atomic &&
+            !(responder->repeated & 1U << slot))
+            tallies_count(qp->tallies, COUNT_REMOTE_READS, true, answer->length);
         if (answer->sent == answer->length || room == LINK_UNREACHABLE)
             responder->owed &= ~(1U << slot);
     }

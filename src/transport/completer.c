@@ -11,6 +11,11 @@ static ALWAYS_INLINE void finish(struct queue_pair *qp, const struct send_reques
         requester->next = requester->completed;
         requester->offset = 0;
     }
+    tallies_count(qp->tallies, operations[request->op].counted_as, !status, request->length);
+    if (unlikely(request->flags & WORK_INTERNAL)) {
+        tagged_finish(qp, request, status);
+        return;
+    }
     if (status == STATUS_SUCCESS && !(request->flags & WORK_SIGNALED))
         return;
 
@@ -18,15 +23,12 @@ static ALWAYS_INLINE void finish(struct queue_pair *qp, const struct send_reques
         qp_add_completion(qp, qp->send_completions, status != STATUS_SUCCESS);
     if (unlikely(!completion))
         return;
-    *completion = (struct completion){
-        .id = request->id,
-        .queue = &qp->send_queue,
-        .retires = requester->completed - requester->reported,
-        .length = request->length,
-        .qpn = qp->number,
-        .status = status,
-        .op = operations[request->op].completion_op,
-    };
+    completion->id = request->id;
+    completion->queue = &qp->send_queue;
+    completion->retires = requester->completed - requester->reported;
+    completion->length = request->length;
+    completion->status = status;
+    completion->op = operations[request->op].completion_op;
     requester->reported = requester->completed;
 }
 
@@ -48,6 +50,7 @@ COLD void completer_flush(struct queue_pair *qp)
     requester->started = requester->completed;
     requester->failure = STATUS_SUCCESS;
     requester->fetches = 0;
+    requester->listener = 0;
     requester->rnr_wait = false;
     requester->draining = false;
     requester->judged_serial = requester->sent_serial;
@@ -77,7 +80,7 @@ static ALWAYS_INLINE void finish_acknowledged(struct queue_pair *qp)
             break;
 
         const struct send_request *request = qp_request(qp, requester->completed);
-        if (operations[request->op].fetches || precedes(requester->acked_psn, request->end_psn))
+        if (is_fetch(request->op) || precedes(requester->acked_psn, request->end_psn))
             return;
         requester->oldest_psn = request->end_psn;
         finish(qp, request, STATUS_SUCCESS);
@@ -142,9 +145,9 @@ static enum status take_response(struct queue_pair *qp, const struct send_reques
         (packet->flags & PACKET_LAST ? packet->length != missing : packet->length >= missing))
         return STATUS_LOCAL_LENGTH;
     if (!spans_map(&spans, &qp->transport->keys, qp->domain, ACCESS_LOCAL_WRITE, request->sges,
-                   qp->requester.fetched, packet->length))
+                   qp->requester.fetched, packet->length) ||
+        !spans_scatter(&qp->transport->guard, &spans, payload))
         return STATUS_LOCAL_PROTECTION;
-    spans_scatter(&spans, payload);
     return STATUS_SUCCESS;
 }
 
@@ -162,7 +165,7 @@ void completer_receive(struct queue_pair *qp, const struct packet *packet, const
         return;
 
     const struct send_request *request = qp_request(qp, requester->completed);
-    if (!operations[request->op].fetches ||
+    if (!is_fetch(request->op) ||
         psn != request->first_psn + (requester->fetched >> qp->settings.mtu_log2))
         return;
 

@@ -5,7 +5,7 @@ static struct completion *nth(const struct completion_queue *queue, uint32_t n)
     return &queue->entries[(queue->first + n) & queue->mask];
 }
 
-void completions_purge(struct completion_queue *queue, uint32_t qpn)
+static void purge(struct completion_queue *queue, uint32_t qpn, const struct work_queue *work)
 {
     uint32_t count = completions_waiting(queue);
     uint32_t kept = 0;
@@ -13,12 +13,22 @@ void completions_purge(struct completion_queue *queue, uint32_t qpn)
     for (uint32_t i = 0; i < count; i++) {
         const struct completion *entry = nth(queue, i);
 
-        if (entry->qpn == qpn)
+        if (work ? entry->queue == work : entry->qpn == qpn)
             work_queue_retire(entry->queue, entry->retires);
         else
             *nth(queue, kept++) = *entry;
     }
     atomic_store_explicit(&queue->count, kept, memory_order_relaxed);
+}
+
+void completions_purge(struct completion_queue *queue, uint32_t qpn)
+{
+    purge(queue, qpn, NULL);
+}
+
+void completions_purge_queue(struct completion_queue *queue, const struct work_queue *work)
+{
+    purge(queue, 0, work);
 }
 
 struct completion *completions_move(struct completion_queue *queue, struct completion *entries,

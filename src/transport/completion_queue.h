@@ -10,6 +10,7 @@ enum status {
     STATUS_LOCAL_OPERATION = 2,
     STATUS_LOCAL_PROTECTION = 4,
     STATUS_FLUSHED = 5,
+    STATUS_BIND_FAILED = 6,
     STATUS_BAD_RESPONSE = 7,
     STATUS_LOCAL_ACCESS = 8,
     STATUS_REMOTE_INVALID = 9,
@@ -17,6 +18,8 @@ enum status {
     STATUS_REMOTE_OPERATION = 11,
     STATUS_RETRY_EXCEEDED = 12,
     STATUS_RNR_RETRY_EXCEEDED = 13,
+    STATUS_TAG_FAILED = 22,
+    STATUS_RENDEZVOUS_INCOMPLETE = 23,
 };
 
 enum completion_op {
@@ -25,13 +28,26 @@ enum completion_op {
     COMPLETED_READ,
     COMPLETED_COMPARE_SWAP,
     COMPLETED_FETCH_ADD,
+    COMPLETED_BIND,
+    COMPLETED_INVALIDATE,
+    COMPLETED_FLUSH = 8,
+    COMPLETED_ATOMIC_WRITE,
     COMPLETED_RECEIVE = 1 << 7,
     COMPLETED_RECEIVE_WRITE,
+    COMPLETED_TAG_ADD,
+    COMPLETED_TAG_DELETE,
+    COMPLETED_TAG_SYNCHRONISE,
+    COMPLETED_TAGGED,
+    COMPLETED_UNTAGGED,
 };
 
 enum completion_flag {
     COMPLETION_GRH = 1 << 0,
     COMPLETION_IMMEDIATE = 1 << 1,
+    COMPLETION_INVALIDATED = 1 << 3,
+    COMPLETION_OUT_OF_STEP = 1 << 4,
+    COMPLETION_MATCH = 1 << 5,
+    COMPLETION_DATA_VALID = 1 << 6,
 };
 
 struct completion {
@@ -47,6 +63,9 @@ struct completion {
     uint8_t flags;
     uint8_t status;
     uint8_t op;
+    uint32_t tag_context; /* or a frame's flow tag */
+    uint64_t tag;
+    uint64_t timestamp;
 };
 
 /* In rising order of how much it asks for. */
@@ -63,6 +82,7 @@ struct completion_queue {
     atomic_uint count; /* a poller may look at these two without the transport's lock */
     atomic_bool overrun;
     bool overwrites; /* when full, it loses its oldest entry instead of overrunning */
+    bool stamps;     /* it records the time of each entry */
     enum arming arming;
 };
 
@@ -95,6 +115,8 @@ static inline struct completion *completions_add(struct completion_queue *queue)
 
 /* Removes one QP's completions as if they had been polled. */
 void completions_purge(struct completion_queue *queue, uint32_t qpn);
+/* Likewise those of one work queue. */
+void completions_purge_queue(struct completion_queue *queue, const struct work_queue *work);
 /* Moves the contents to other memory that has room for them, and returns the old memory. */
 struct completion *completions_move(struct completion_queue *queue, struct completion *entries,
                                     uint32_t mask);

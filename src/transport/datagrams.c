@@ -18,29 +18,30 @@ static enum status fill(const struct queue_pair *qp, const struct recv_request *
     return receive_fill(qp, request, GRH_SIZE, data, length);
 }
 
-void responder_receive_datagram(struct queue_pair *qp, const struct packet *packet,
-                                const uint8_t *payload)
+bool datagram_read_route(const struct packet *packet, const uint8_t *payload, struct route *route)
 {
-    struct route route;
-    uint32_t length = packet->length - sizeof(route);
+    if (packet->op != PACKET_SEND || packet->length < sizeof(*route))
+        return false;
+    memcpy(route, payload, sizeof(*route));
+    return true;
+}
 
-    if (packet->op != PACKET_SEND || packet->length < sizeof(route) ||
-        length > 1U << qp->settings.mtu_log2)
-        return;
-    memcpy(&route, payload, sizeof(route));
-    if (!route_leads_to(&route, qp->transport->port))
-        return;
+void datagram_deliver(struct queue_pair *qp, const struct packet *packet, const struct route *route,
+                      const uint8_t *data)
+{
+    const struct recv_queue *queue = qp->recv_queue;
+    uint32_t length = packet->length - sizeof(*route);
+
     if (packet->qkey != qp->settings.qkey) {
         qp->transport->qkey_violations++;
         return;
     }
-
-    const struct recv_queue *queue = qp->recv_queue;
-    if (!recv_queue_available(queue) || GRH_SIZE + length > recv_queue_next(queue)->length)
+    if (length > 1U << qp->settings.mtu_log2 || !recv_queue_available(queue) ||
+        GRH_SIZE + length > recv_queue_next(queue)->length)
         return;
 
     const struct recv_request *request = receive_claim(qp);
-    enum status status = fill(qp, request, packet, &route, payload + sizeof(route));
+    enum status status = fill(qp, request, packet, route, data);
     if (unlikely(status != STATUS_SUCCESS)) {
         receive_fail(qp, request, status);
         return;
@@ -48,8 +49,16 @@ void responder_receive_datagram(struct queue_pair *qp, const struct packet *pack
 
     struct completion *completion = receive_deliver(qp, request, packet, GRH_SIZE + length);
     if (completion) {
-        completion->flags |= route.global ? COMPLETION_GRH : 0;
-        completion->source_lid = route.source_lid;
-        completion->service_level = route.service_level;
+        completion->flags |= route->global ? COMPLETION_GRH : 0;
+        completion->source_lid = route->source_lid;
+        completion->service_level = route->service_level;
     }
+}
+
+void datagram_receive(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload)
+{
+    struct route route;
+
+    if (datagram_read_route(packet, payload, &route) && route_leads_to(&route, qp->transport->port))
+        datagram_deliver(qp, packet, &route, payload + sizeof(route));
 }

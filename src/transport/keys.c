@@ -33,7 +33,7 @@ static int grow(struct key_table *keys)
         return -ENOMEM;
     for (uint32_t i = 0; i <= keys->mask; i++)
         if (keys->slots[i])
-            *keys_slot(&grown, keys->slots[i]->lkey) = keys->slots[i];
+            *keys_slot(&grown, keys->slots[i]->place) = keys->slots[i];
     keys_destroy(keys);
     *keys = grown;
     return 0;
@@ -50,21 +50,24 @@ int keys_add(struct key_table *keys, struct region *region)
     if (keys->count > keys->mask / 2 && grow(keys))
         return -ENOMEM;
 
-    do {
-        uint64_t bits = random_u64();
+    uint64_t bits;
+    do
+        bits = random_u64();
+    while (!looks_like_a_key((uint32_t)bits) || *keys_slot(keys, (uint32_t)bits));
 
-        region->lkey = (uint32_t)bits;
-        /* The top bit keeps an off-by-one in either key from finding the other. */
-        region->rkey = region->lkey ^ (0x80 | (uint32_t)(bits >> 32 & 0x3f));
-    } while (!looks_like_a_key(region->lkey) || *keys_slot(keys, region->lkey));
-
-    *keys_slot(keys, region->lkey) = region;
+    uint32_t key = (uint32_t)bits;
+    region->place = key & ~KEY_TAG_MASK;
+    region->lkey = region->kind == REGION_MEMORY ? key : ~key;
+    /* The top bit of the tag keeps an off-by-one in either key from finding the other. */
+    region->rkey =
+        region->backing == BACKING_NONE ? ~key : key ^ (0x80 | (uint32_t)(bits >> 32 & 0x3f));
+    *keys_slot(keys, key) = region;
     keys->count++;
     return 0;
 }
 
 void keys_remove(struct key_table *keys, struct region *region)
 {
-    *keys_slot(keys, region->lkey) = NULL;
+    *keys_slot(keys, region->place) = NULL;
     keys->count--;
 }

@@ -32,23 +32,17 @@ COLD void qp_fail(struct queue_pair *qp)
     shortcut_revoke(qp);
     completer_flush(qp);
     flush_receives(qp);
+    xrc_give_back(qp);
     if (shares_recv_queue(qp))
         qp_raise(qp, QP_EVENT_LAST_RECEIVE);
 }
 
-COLD bool qp_make_room_for_completion(struct queue_pair *qp, struct completion_queue *queue)
+COLD void qp_overran(struct queue_pair *qp)
 {
-    if (queue->overwrites) {
-        completions_take(queue);
-        return true;
-    }
-    if (!atomic_exchange_explicit(&queue->overrun, true, memory_order_relaxed))
-        qp->transport->events->on_overrun(queue);
     if (qp->state != QP_ERROR) {
         qp_raise(qp, QP_EVENT_FATAL);
         qp_fail(qp);
     }
-    return false;
 }
 
 /* Searching a CQ takes time, so it is done only if there can be something to find. */
@@ -62,8 +56,11 @@ static void discard_requests(struct queue_pair *qp)
     work_queue_retire(sends, work_queue_held(sends));
 
     if (qp->responder.has_receive)
-        work_queue_retire(&receives->work, 1);
-    if (qp->state != QP_RESET && work_queue_held(&receives->work) != recv_queue_available(receives))
+        work_queue_retire(&receives->work, receive_slots(qp));
+    if (qp->matcher)
+        qp->matcher->outcome = TAG_NONE;
+    if (qp->state != QP_RESET &&
+        (qp->matcher || work_queue_held(&receives->work) != recv_queue_available(receives)))
         completions_purge(qp->recv_completions, qp->number);
     if (!shares_recv_queue(qp)) {
         receives->claimed = receives->work.posted;
@@ -78,6 +75,7 @@ static void reset(struct queue_pair *qp)
     timer_stop(&qp->timer);
     list_remove(&qp->waiter.node);
     discard_requests(qp);
+    xrc_give_back(qp);
     qp->requester = (struct requester){
         .reported = posted,
         .completed = posted,

@@ -4,9 +4,11 @@
 #include "base/timers.h"
 #include "link/link.h"
 #include "transport/completion_queue.h"
+#include "transport/counters.h"
 
 /* The most reads and atomics that a QP has in progress, in each direction. */
 #define MAX_FETCHES 16
+#define MAX_MESSAGE (1U << 31)
 #define RNR_RETRY_FOREVER 7
 
 /* The values are those of verbs. */
@@ -57,6 +59,7 @@ struct requester {
     uint32_t started;   /* the first that has no PSNs yet */
 
     uint32_t offset;     /* bytes of `next` transmitted */
+    uint32_t listener;   /* the latest that has had it, if it is a multicast */
     uint32_t fetched;    /* bytes of `completed` received */
     uint32_t oldest_psn; /* the first of `completed` */
     uint32_t acked_psn;  /* the first not acknowledged */
@@ -88,9 +91,9 @@ struct answer {
     };
     uint32_t key;
     uint32_t length;
-    uint32_t psn;
+    uint32_t psn : 24;
+    uint32_t atomic : 1;
     uint32_t sent; /* bytes */
-    bool atomic;
 };
 
 /* The receiving half. */
@@ -116,7 +119,9 @@ struct queue_pair {
     struct transport *transport;
     const void *domain;
     uint32_t number;
-    uint8_t service; /* PACKET_RC, PACKET_UC or PACKET_UD */
+    uint8_t service; /* PACKET_RC, PACKET_UC, PACKET_UD or PACKET_RAW */
+    uint8_t marks;   /* the flags of all its requests: the service, and for XRC PACKET_XRC */
+    bool ignores_own_multicast;
     uint8_t state;
     struct qp_settings settings;
 
@@ -129,10 +134,25 @@ struct queue_pair {
     struct recv_queue *recv_queue; /* `own_recv_queue`, or a shared one */
     struct completion_queue *recv_completions;
     struct recv_queue own_recv_queue;
+
+    struct tallies *tallies;     /* NULL unless it has counters */
+    struct tag_matcher *matcher; /* NULL unless its receive queue matches tags */
+    uint64_t identity;           /* unlike its number, never used again */
+    const void *xrc_domain;      /* of a QP that receives XRC; only compared */
+    struct list borrower;        /* see xrc.c */
     struct responder responder;
 };
 
-/* The two kinds of trailer. This is where a datagram goes. */
+/* A receive queue that XRC requests can name. */
+struct xrc_target {
+    uint32_t number;
+    const void *xrc_domain;
+    struct recv_queue *queue;
+    struct completion_queue *completions;
+    struct list borrowers;
+};
+
+/* The kinds of trailer. This is where a datagram goes. */
 static inline struct route *request_route(const struct queue_pair *qp, struct send_request *request)
 {
     return (struct route *)((uint8_t *)request + qp->send_queue.stride) - 1;
@@ -143,6 +163,13 @@ static inline struct atomic_operands *request_operands(const struct queue_pair *
                                                        struct send_request *request)
 {
     return (struct atomic_operands *)((uint8_t *)request + qp->send_queue.stride) - 1;
+}
+
+static inline struct binding *request_binding(const struct queue_pair *qp,
+                                              struct send_request *request)
+{
+    _Static_assert(sizeof(struct binding) == sizeof(struct atomic_operands), "the same room");
+    return (struct binding *)request_operands(qp, request);
 }
 
 static inline uint32_t qp_packets(const struct queue_pair *qp, uint32_t length)

@@ -40,8 +40,14 @@ static ALWAYS_INLINE enum status receive_fill(const struct queue_pair *qp,
     if (unlikely(!spans_map(&spans, &qp->transport->keys, qp->recv_queue->domain,
                             ACCESS_LOCAL_WRITE, request->sges, offset, length)))
         return STATUS_LOCAL_PROTECTION;
-    spans_scatter(&spans, data);
-    return STATUS_SUCCESS;
+    return likely(spans_scatter(&qp->transport->guard, &spans, data)) ? STATUS_SUCCESS
+                                                                      : STATUS_LOCAL_PROTECTION;
+}
+
+/* How many slots of the receive queue the present message holds. */
+static inline uint32_t receive_slots(const struct queue_pair *qp)
+{
+    return !qp->matcher || qp->matcher->outcome < TAG_MATCHED;
 }
 
 /* Returns the completion for the caller to add to, or NULL if it was lost to an overrun. */
@@ -49,6 +55,10 @@ static ALWAYS_INLINE struct completion *receive_complete(struct queue_pair *qp,
                                                          const struct recv_request *request,
                                                          enum status status, bool solicited)
 {
+    struct work_queue *work = &qp->recv_queue->work;
+
+    if (status != STATUS_SUCCESS)
+        tallies_count(qp->tallies, COUNT_RECEIVES, false, 0);
     qp->responder.has_receive = false;
     qp->transport->received = true;
 
@@ -56,17 +66,16 @@ static ALWAYS_INLINE struct completion *receive_complete(struct queue_pair *qp,
         qp_add_completion(qp, qp->recv_completions, solicited || status != STATUS_SUCCESS);
     if (unlikely(!completion)) {
         /* Or a shared queue would be the smaller for ever. */
-        work_queue_retire(&qp->recv_queue->work, 1);
+        work_queue_retire(work, receive_slots(qp));
         return NULL;
     }
-    *completion = (struct completion){
-        .id = request->id,
-        .queue = &qp->recv_queue->work,
-        .retires = 1,
-        .qpn = qp->number,
-        .status = status,
-        .op = COMPLETED_RECEIVE,
-    };
+    completion->id = request->id;
+    completion->queue = work;
+    completion->retires = 1;
+    completion->status = status;
+    completion->op = COMPLETED_RECEIVE;
+    if (unlikely(qp->matcher))
+        tagged_describe(qp, completion);
     return completion;
 }
 
@@ -89,13 +98,15 @@ static ALWAYS_INLINE struct completion *receive_deliver(struct queue_pair *qp,
 
     if (unlikely(!completion))
         return NULL;
+    tallies_count(qp->tallies, COUNT_RECEIVES, true, length);
     completion->length = length;
     completion->source_qpn = packet->source_qpn & QPN_MASK;
     if (packet->op == PACKET_WRITE)
         completion->op = COMPLETED_RECEIVE_WRITE;
-    if (packet->flags & PACKET_IMMEDIATE) {
+    if (packet->flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE)) {
         completion->immediate = packet->immediate;
-        completion->flags = COMPLETION_IMMEDIATE;
+        completion->flags |=
+            packet->flags & PACKET_IMMEDIATE ? COMPLETION_IMMEDIATE : COMPLETION_INVALIDATED;
     }
     return completion;
 }

@@ -156,7 +156,11 @@ void recovery_judged(struct queue_pair *qp, const struct link_receipt *receipt,
         return;
     if (likely(verdict.kind == VERDICT_DONE))
         verdict.psn = receipt->last_psn;
-    if (unlikely(!recovery_answered(qp, verdict)))
+
+    /* The responder may have had only the start of it, from an earlier connection. */
+    bool partly = unlikely(verdict.kind == VERDICT_DUPLICATE) &&
+                  precedes(requester_widen(requester, verdict.psn), receipt->last_psn);
+    if (unlikely(!recovery_answered(qp, verdict) || partly))
         recovery_note_loss(qp);
     /* No verdict would tell us if the responder were destroyed before it had answered. */
     else if (awaits_response(qp))
@@ -167,7 +171,7 @@ static uint32_t first_missing_psn(const struct queue_pair *qp)
 {
     const struct requester *requester = &qp->requester;
 
-    if (operations[qp_request(qp, requester->completed)->op].fetches)
+    if (is_fetch(qp_request(qp, requester->completed)->op))
         return requester->oldest_psn + (requester->fetched >> qp->settings.mtu_log2);
     return requester->acked_psn;
 }
@@ -194,14 +198,14 @@ static void expire_unreliable(struct queue_pair *qp)
         start_timer(qp, STALL_TIME);
         return;
     }
-    link->ops.give_up(link, qp->service == PACKET_UD ? qp_request(qp, qp->requester.next)->dest_qpn
-                                                     : qp->settings.dest_qpn);
+    link->ops.give_up(link, requester_destination(qp));
     list_remove(&qp->waiter.node);
     requester_transmit(qp);
 }
 
-void recovery_expire(struct queue_pair *qp)
+void recovery_expire(struct timer *timer)
 {
+    struct queue_pair *qp = container_of(timer, struct queue_pair, timer);
     struct requester *requester = &qp->requester;
 
     if (requester->rnr_wait) {

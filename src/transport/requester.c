@@ -21,10 +21,19 @@ static bool may_start(const struct queue_pair *qp, const struct send_request *re
         return false;
     if (requester->fetches &&
         ((request->flags & WORK_FENCE) ||
-         (operations[request->op].fetches && requester->fetches >= qp->settings.max_fetches_out)))
+         (is_fetch(request->op) && requester->fetches >= qp->settings.max_fetches_out)))
         return false;
     /* Any further, and the responder could not tell new packets from duplicates. */
     return requester->fresh_psn - requester->oldest_psn + packets <= HALF_PSN_SPACE;
+}
+
+static uint32_t packets_of(const struct queue_pair *qp, const struct send_request *request)
+{
+    enum shape shape = operations[request->op].shape;
+
+    if (unlikely(request->fault || shape >= SHAPE_COMMAND))
+        return !request->fault && shape == SHAPE_COMMAND;
+    return qp_packets(qp, request->length);
 }
 
 void requester_start(struct queue_pair *qp, struct send_request *request, uint32_t packets)
@@ -34,7 +43,7 @@ void requester_start(struct queue_pair *qp, struct send_request *request, uint32
     request->first_psn = requester->fresh_psn;
     requester->fresh_psn += packets;
     request->end_psn = requester->fresh_psn;
-    requester->fetches += operations[request->op].fetches;
+    requester->fetches += is_fetch(request->op);
     requester->started++;
 }
 
@@ -45,25 +54,27 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
     uint32_t offset = qp->requester.offset;
     struct piece piece = {
         .bytes = request->length - offset,
-        .flags = qp->service | operation->packet_flags,
+        .payload = unlikely(qp->marks & PACKET_XRC) ? sizeof(struct xrc_header) : 0,
+        .flags = qp->marks | operation->packet_flags,
         .dest_qpn = qp->settings.dest_qpn,
     };
 
     if (qp->service == PACKET_RC)
         piece.flags |= PACKET_WANTS_VERDICT;
-    if (operation->fetches) {
+    if (operation->shape != SHAPE_DATA) {
         piece.flags |= PACKET_FIRST | PACKET_LAST | PACKET_TARGETED;
-        piece.payload = is_atomic(request->op) ? sizeof(struct atomic_operands) : 0;
+        piece.payload += is_atomic(request->op) ? sizeof(struct atomic_operands) : 0;
+        piece.bytes = operation->shape == SHAPE_FETCH ? piece.bytes : 0;
         return piece;
     }
 
     if (!offset)
-        piece.flags |= PACKET_FIRST | (operation->packet_op == PACKET_WRITE ? PACKET_TARGETED : 0);
+        piece.flags |= PACKET_FIRST | (operation->packet_op == PACKET_SEND ? 0 : PACKET_TARGETED);
     if (piece.bytes > qp->transport->link->max_payload)
         piece.bytes = qp->transport->link->max_payload;
     else
         piece.flags |= PACKET_LAST | (request->flags & WORK_SOLICITED ? PACKET_SOLICITED : 0);
-    piece.payload = piece.bytes;
+    piece.payload += piece.bytes;
 
     if (qp->service == PACKET_UD) {
         piece.dest_qpn = request->dest_qpn;
@@ -77,20 +88,15 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
 static ALWAYS_INLINE bool find_data(const struct queue_pair *qp, struct send_request *request,
                                     uint32_t offset, uint32_t length, struct spans *spans)
 {
-    if (operations[request->op].fetches) {
-        /* As on hardware, its buffers are checked when the response comes. */
-        spans->count = is_atomic(request->op);
-        spans->each[0].start = (uint8_t *)request_operands(qp, request);
-        spans->each[0].length = sizeof(struct atomic_operands);
-        return true;
-    }
-    if (request->flags & WORK_INLINE) {
-        spans->count = 1;
-        spans->each[0].start = (uint8_t *)request->sges + offset;
-        spans->each[0].length = length;
-        return true;
-    }
-    return spans_map(spans, &qp->transport->keys, qp->domain, 0, request->sges, offset, length);
+    /* As on hardware, a fetch's buffers are checked when the response comes. */
+    if (operations[request->op].shape != SHAPE_DATA)
+        spans_set_plain(spans, request_operands(qp, request),
+                        is_atomic(request->op) ? sizeof(struct atomic_operands) : 0);
+    else if (request->flags & WORK_INLINE)
+        spans_set_plain(spans, (uint8_t *)request->sges + offset, length);
+    else
+        return spans_map(spans, &qp->transport->keys, qp->domain, 0, request->sges, offset, length);
+    return true;
 }
 
 static NOINLINE bool all_data_is_registered(const struct queue_pair *qp,
@@ -120,6 +126,10 @@ static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request 
         memcpy(space.payload, request_route(qp, request), sizeof(struct route));
         space.payload += sizeof(struct route);
     }
+    if (unlikely(piece.flags & PACKET_XRC)) {
+        memcpy(space.payload, &(struct xrc_header){request->srq_number}, sizeof(struct xrc_header));
+        space.payload += sizeof(struct xrc_header);
+    }
     spans_gather(data, space.payload);
 
     requester->sent_serial = ++transport->serial;
@@ -127,7 +137,20 @@ static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request 
                                 psn + qp_packets(qp, piece.bytes) - 1);
 }
 
-/* Returns whether to go on. */
+/* A bad key anywhere in a message is found before any of it leaves. */
+static ALWAYS_INLINE bool load_piece(struct queue_pair *qp, struct send_request *request,
+                                     struct piece piece, struct spans *data)
+{
+    if (likely(find_data(qp, request, qp->requester.offset, piece.bytes, data) &&
+               ((piece.flags & (PACKET_FIRST | PACKET_LAST)) != PACKET_FIRST ||
+                all_data_is_registered(qp, request)) &&
+               spans_make_plain(&qp->transport->guard, data, piece.bytes)))
+        return true;
+    completer_fail(qp, qp->requester.next, STATUS_LOCAL_PROTECTION);
+    return false;
+}
+
+/* These three return whether to go on. */
 static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_request *request)
 {
     struct requester *requester = &qp->requester;
@@ -136,13 +159,8 @@ static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_requ
     struct link_space space;
     struct spans data;
 
-    /* A bad key anywhere in a message is found before any of it leaves. */
-    if (unlikely(!find_data(qp, request, requester->offset, piece.bytes, &data) ||
-                 ((piece.flags & (PACKET_FIRST | PACKET_LAST)) == PACKET_FIRST &&
-                  !all_data_is_registered(qp, request)))) {
-        completer_fail(qp, requester->next, STATUS_LOCAL_PROTECTION);
+    if (!load_piece(qp, request, piece, &data))
         return false;
-    }
 
     enum link_room room =
         link->ops.reserve(link, piece.dest_qpn, piece.payload, piece.flags, &qp->waiter, &space);
@@ -171,6 +189,77 @@ static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_requ
     return true;
 }
 
+static bool is_multicast(const struct queue_pair *qp, const struct send_request *request)
+{
+    return qp->service == PACKET_RAW ||
+           (qp->service == PACKET_UD && request->dest_qpn == MULTICAST_QPN);
+}
+
+static uint32_t next_listener(const struct queue_pair *qp, struct send_request *request)
+{
+    struct link *link = qp->transport->link;
+    uint32_t topic = qp->service == PACKET_RAW
+                         ? FRAME_TOPIC
+                         : group_topic(&request_route(qp, request)->destination);
+
+    return link->ops.next_listener(link, topic, qp->requester.listener);
+}
+
+static NOINLINE bool transmit_to_listeners(struct queue_pair *qp, struct send_request *request)
+{
+    struct requester *requester = &qp->requester;
+    struct link *link = qp->transport->link;
+    struct piece piece = next_piece(qp, request);
+    struct link_space space;
+    struct spans data;
+
+    if (!load_piece(qp, request, piece, &data))
+        return false;
+    piece.flags |= PACKET_MULTICAST;
+    for (uint32_t listener; (listener = next_listener(qp, request));
+         requester->listener = listener) {
+        enum link_room room =
+            link->ops.reserve(link, listener, piece.payload, piece.flags, &qp->waiter, &space);
+
+        if (room == LINK_FULL) {
+            recovery_note_stall(qp);
+            return false;
+        }
+        if (room == LINK_HAS_ROOM)
+            send_piece(qp, request, piece, &data, space);
+        requester->progressed = true;
+    }
+    requester->listener = 0;
+    requester->next++;
+    completer_acknowledge(qp, request->end_psn);
+    return true;
+}
+
+/* For a request that has no packets. It is executed only when it starts. */
+static NOINLINE bool pass_over(struct queue_pair *qp, struct send_request *request, bool starting)
+{
+    enum status status = request->fault;
+
+    if (starting && status == STATUS_SUCCESS)
+        status = window_execute(qp, request);
+    if (status != STATUS_SUCCESS) {
+        completer_fail(qp, qp->requester.next, status);
+        return false;
+    }
+    qp->requester.next++;
+    completer_acknowledge(qp, qp->requester.acked_psn);
+    return true;
+}
+
+uint32_t requester_destination(const struct queue_pair *qp)
+{
+    struct send_request *request = qp_request(qp, qp->requester.next);
+
+    if (is_multicast(qp, request))
+        return next_listener(qp, request);
+    return qp->service == PACKET_UD ? request->dest_qpn : qp->settings.dest_qpn;
+}
+
 static bool may_transmit(const struct queue_pair *qp)
 {
     const struct requester *requester = &qp->requester;
@@ -186,19 +275,23 @@ void requester_transmit(struct queue_pair *qp)
 
     while (may_transmit(qp)) {
         struct send_request *request = qp_request(qp, requester->next);
+        bool starting = requester->next == requester->started;
+        bool go_on;
 
-        if (requester->next == requester->started) {
-            uint32_t packets = request->fault ? 0 : qp_packets(qp, request->length);
+        if (starting) {
+            uint32_t packets = packets_of(qp, request);
 
             if (!may_start(qp, request, packets))
                 return;
             requester_start(qp, request, packets);
-            if (unlikely(request->fault)) {
-                completer_fail(qp, requester->next, request->fault);
-                return;
-            }
         }
-        if (!transmit_piece(qp, request))
+        if (unlikely(request->first_psn == request->end_psn))
+            go_on = pass_over(qp, request, starting);
+        else if (unlikely(is_multicast(qp, request)))
+            go_on = transmit_to_listeners(qp, request);
+        else
+            go_on = transmit_piece(qp, request);
+        if (!go_on)
             return;
     }
 }

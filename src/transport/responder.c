@@ -1,8 +1,6 @@
 #include "transport/receives.h"
 #include "transport/roles.h"
 
-#define MAX_MESSAGE (1U << 31)
-
 /* Each step returns VERDICT_DONE to go on, or why the packet is refused. */
 
 static bool opcode_fits(const struct queue_pair *qp, const struct packet *packet)
@@ -16,40 +14,80 @@ static bool opcode_fits(const struct queue_pair *qp, const struct packet *packet
            (packet->op == PACKET_SEND || (packet->flags & PACKET_TARGETED));
 }
 
-static enum verdict_kind check_target(const struct queue_pair *qp,
-                                      const struct packet_target *target, uint32_t access,
-                                      uint8_t **memory)
+/* Finds the whole of the target. */
+static ALWAYS_INLINE enum verdict_kind check_target(const struct queue_pair *qp,
+                                                    const struct packet_target *target,
+                                                    uint32_t access, struct span *span)
 {
+    const struct region *region = qp_find_remote(qp, target->key);
+
+    *span = (struct span){0};
     if (unlikely(!(qp->settings.access & access) || target->length > MAX_MESSAGE))
         return VERDICT_INVALID;
     /* An empty operation has no key or address to be wrong. */
-    *memory = qp_map_remote(qp, access, target->key, target->address, target->length);
-    return likely(*memory || !target->length) ? VERDICT_DONE : VERDICT_NO_ACCESS;
+    if (!region_allows(region, qp->domain, access, target->address, target->length))
+        return target->length ? VERDICT_NO_ACCESS : VERDICT_DONE;
+    *span = (struct span){region_memory(region, target->address), target->length, region->backing};
+    return VERDICT_DONE;
 }
 
-static ALWAYS_INLINE enum verdict_kind
-execute_send(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload)
+static COLD enum verdict_kind refuse_send(struct queue_pair *qp, const struct recv_request *request,
+                                          enum status status)
 {
-    struct responder *responder = &qp->responder;
+    /* On UC, a message that is too long is dropped, and the receive waits for the next. */
+    if (status == STATUS_LOCAL_LENGTH && qp->service == PACKET_UC)
+        receive_keep(qp, request);
+    else
+        receive_fail(qp, request, status);
+    if (status == STATUS_LOCAL_LENGTH)
+        return VERDICT_INVALID;
+    return status == STATUS_BIND_FAILED ? VERDICT_NO_ACCESS : VERDICT_FAILED;
+}
+
+static ALWAYS_INLINE enum verdict_kind execute_send(struct queue_pair *qp,
+                                                    const struct packet *packet,
+                                                    const uint8_t *payload, uint32_t skipped)
+{
     const struct recv_request *request = receive_claim(qp);
+    uint32_t lead = packet->flags & PACKET_FIRST ? skipped : 0;
+    uint32_t offset = qp->responder.offset + lead - skipped;
+    uint32_t length = packet->length - lead;
 
     if (unlikely(!request))
         return VERDICT_NOT_READY;
 
-    enum status status = receive_fill(qp, request, responder->offset, payload, packet->length);
-    if (unlikely(status != STATUS_SUCCESS)) {
-        /* On UC, a message that is too long is dropped, and the receive waits for the next. */
-        if (status == STATUS_LOCAL_LENGTH && qp->service == PACKET_UC)
-            receive_keep(qp, request);
-        else
-            receive_fail(qp, request, status);
-        return status == STATUS_LOCAL_LENGTH ? VERDICT_INVALID : VERDICT_FAILED;
-    }
-    if (!(packet->flags & PACKET_LAST))
+    enum status status = receive_fill(qp, request, offset, payload + lead, length);
+    if (unlikely(status != STATUS_SUCCESS))
+        return refuse_send(qp, request, status);
+    if (!(packet->flags & PACKET_LAST)) {
         receive_keep(qp, request);
-    else if (!receive_deliver(qp, request, packet, responder->offset + packet->length))
-        return VERDICT_FAILED;
-    return VERDICT_DONE;
+        return VERDICT_DONE;
+    }
+    if (unlikely(packet->flags & PACKET_INVALIDATE) && !window_invalidate(qp, packet->immediate))
+        return refuse_send(qp, request, STATUS_BIND_FAILED);
+    return receive_deliver(qp, request, packet, offset + length) ? VERDICT_DONE : VERDICT_FAILED;
+}
+
+enum verdict_kind responder_fill_receive(struct queue_pair *qp, const struct packet *packet,
+                                         const uint8_t *payload, uint32_t skipped)
+{
+    return execute_send(qp, packet, payload, skipped);
+}
+
+/* The key is checked for every packet, since it can be withdrawn in the middle of a message. */
+static ALWAYS_INLINE enum verdict_kind place(struct queue_pair *qp,
+                                             const struct packet_target *target,
+                                             const uint8_t *payload, uint32_t length)
+{
+    struct span span;
+    enum verdict_kind kind = check_target(qp, target, ACCESS_REMOTE_WRITE, &span);
+
+    if (unlikely(kind != VERDICT_DONE || !length))
+        return kind;
+    span.start += qp->responder.offset;
+    span.length = length;
+    return likely(span_store(&qp->transport->guard, &span, payload)) ? VERDICT_DONE
+                                                                     : VERDICT_NO_ACCESS;
 }
 
 static ALWAYS_INLINE enum verdict_kind
@@ -61,15 +99,15 @@ execute_write(struct queue_pair *qp, const struct packet *packet, const uint8_t 
     uint32_t missing = target->length - responder->offset;
     bool last = packet->flags & PACKET_LAST;
     const struct recv_request *request = NULL;
-    uint8_t *memory;
 
     if (unlikely(last ? packet->length != missing : packet->length >= missing))
         return VERDICT_INVALID;
     if ((packet->flags & PACKET_IMMEDIATE) && !(request = receive_claim(qp)))
         return VERDICT_NOT_READY;
 
-    /* For every packet, since the key can be withdrawn in the middle of a message. */
-    enum verdict_kind kind = check_target(qp, target, ACCESS_REMOTE_WRITE, &memory);
+    enum verdict_kind kind = place(qp, target, payload, packet->length);
+    if (last || kind != VERDICT_DONE)
+        tallies_count(qp->tallies, COUNT_REMOTE_WRITES, kind == VERDICT_DONE, target->length);
     if (unlikely(kind != VERDICT_DONE)) {
         if (request && qp->service == PACKET_RC && kind == VERDICT_NO_ACCESS)
             receive_complete(qp, request, STATUS_LOCAL_ACCESS, false);
@@ -77,8 +115,6 @@ execute_write(struct queue_pair *qp, const struct packet *packet, const uint8_t 
             receive_keep(qp, request);
         return kind;
     }
-    if (packet->length)
-        copy_tail_last(memory + responder->offset, payload, packet->length);
 
     if (!last) {
         responder->target = *target;
@@ -94,7 +130,7 @@ execute_write(struct queue_pair *qp, const struct packet *packet, const uint8_t 
 }
 
 static enum verdict_kind check_fetch(const struct queue_pair *qp, const struct packet *packet,
-                                     uint32_t access, uint8_t **memory)
+                                     uint32_t access, struct span *span)
 {
     const struct responder *responder = &qp->responder;
     /* The requester may have had a repeated answer the first time, and moved on. */
@@ -103,16 +139,18 @@ static enum verdict_kind check_fetch(const struct queue_pair *qp, const struct p
     if (qp->service != PACKET_RC || !(packet->flags & PACKET_LAST) ||
         __builtin_popcount(unanswered) >= qp->settings.max_fetches_in)
         return VERDICT_INVALID;
-    return check_target(qp, &packet->target, access, memory);
+    return check_target(qp, &packet->target, access, span);
 }
 
 static enum verdict_kind execute_read(struct queue_pair *qp, const struct packet *packet)
 {
-    uint8_t *memory;
-    enum verdict_kind kind = check_fetch(qp, packet, ACCESS_REMOTE_READ, &memory);
+    struct span span;
+    enum verdict_kind kind = check_fetch(qp, packet, ACCESS_REMOTE_READ, &span);
 
-    if (unlikely(kind != VERDICT_DONE))
+    if (unlikely(kind != VERDICT_DONE)) {
+        tallies_count(qp->tallies, COUNT_REMOTE_READS, false, 0);
         return kind;
+    }
 
     struct answer *answer = answers_add(qp, packet->psn);
     answer->address = packet->target.address;
@@ -121,28 +159,39 @@ static enum verdict_kind execute_read(struct queue_pair *qp, const struct packet
     return VERDICT_DONE;
 }
 
+static bool targets_a_word(const struct packet *packet)
+{
+    return packet->target.length == sizeof(uint64_t) &&
+           packet->target.address % sizeof(uint64_t) == 0;
+}
+
 static enum verdict_kind execute_atomic(struct queue_pair *qp, const struct packet *packet,
                                         const uint8_t *payload)
 {
     struct atomic_operands operands;
-    uint8_t *memory;
+    struct span span;
 
-    if (packet->length != sizeof(operands) || packet->target.length != sizeof(uint64_t) ||
-        packet->target.address % sizeof(uint64_t))
+    if (packet->length != sizeof(operands) || !targets_a_word(packet))
         return VERDICT_INVALID;
 
-    enum verdict_kind kind = check_fetch(qp, packet, ACCESS_REMOTE_ATOMIC, &memory);
+    enum verdict_kind kind = check_fetch(qp, packet, ACCESS_REMOTE_ATOMIC, &span);
     if (unlikely(kind != VERDICT_DONE))
         return kind;
+    /* Where addresses start from zero, they need not be aligned as the memory is. */
+    if (unlikely((uintptr_t)span.start % sizeof(uint64_t)))
+        return VERDICT_INVALID;
 
-    /* Aligned, since an iova has its memory's offset in the page. */
-    _Atomic uint64_t *word = (_Atomic uint64_t *)memory;
+    _Atomic uint64_t *word = (_Atomic uint64_t *)span.start;
     memcpy(&operands, payload, sizeof(operands));
     uint64_t original = operands.compare_or_add;
-    if (packet->op == PACKET_FETCH_ADD)
+    if (unlikely(span.backing)) {
+        if (!guard_atomic(&qp->transport->guard, &span, packet->op, operands, &original))
+            return VERDICT_NO_ACCESS;
+    } else if (packet->op == PACKET_FETCH_ADD) {
         original = atomic_fetch_add(word, operands.compare_or_add);
-    else
+    } else {
         atomic_compare_exchange_strong(word, &original, operands.swap);
+    }
 
     struct answer *answer = answers_add(qp, packet->psn);
     answer->atomic = true;
@@ -151,17 +200,32 @@ static enum verdict_kind execute_atomic(struct queue_pair *qp, const struct pack
     return VERDICT_DONE;
 }
 
+/* An aligned word is always stored whole. */
+static NOINLINE enum verdict_kind
+execute_atomic_write(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload)
+{
+    if (packet->length != sizeof(uint64_t) || !targets_a_word(packet) ||
+        !(packet->flags & PACKET_LAST))
+        return VERDICT_INVALID;
+    return place(qp, &packet->target, payload, packet->length);
+}
+
 static ALWAYS_INLINE enum verdict_kind execute(struct queue_pair *qp, const struct packet *packet,
                                                const uint8_t *payload)
 {
     if (unlikely(!opcode_fits(qp, packet) || !qp_mtu_agrees(qp, packet)))
         return VERDICT_INVALID;
     if (packet->op == PACKET_SEND)
-        return execute_send(qp, packet, payload);
+        return unlikely(qp->matcher) ? tagged_receive(qp, packet, payload)
+                                     : execute_send(qp, packet, payload, 0);
     if (packet->op == PACKET_WRITE)
         return execute_write(qp, packet, payload);
-    return packet->op == PACKET_READ ? execute_read(qp, packet)
-                                     : execute_atomic(qp, packet, payload);
+    if (packet->op == PACKET_READ)
+        return execute_read(qp, packet);
+    if (packet->op == PACKET_ATOMIC_WRITE)
+        return execute_atomic_write(qp, packet, payload);
+    return packet->op == PACKET_FLUSH ? flush_execute(qp, packet)
+                                      : execute_atomic(qp, packet, payload);
 }
 
 static COLD struct verdict out_of_sequence(struct queue_pair *qp, const struct packet *packet)
@@ -188,7 +252,7 @@ static void abandon_message(struct responder *responder)
 }
 
 /* The one place that decides what a refusal does to the QP. */
-static COLD struct verdict refuse(struct queue_pair *qp, enum verdict_kind kind)
+COLD struct verdict responder_refuse(struct queue_pair *qp, enum verdict_kind kind)
 {
     struct responder *responder = &qp->responder;
 
@@ -225,7 +289,7 @@ struct verdict responder_receive(struct queue_pair *qp, const struct packet *pac
 
     enum verdict_kind kind = execute(qp, packet, payload);
     if (unlikely(kind != VERDICT_DONE))
-        return refuse(qp, kind);
+        return responder_refuse(qp, kind);
 
     uint32_t covered = packet->op == PACKET_READ ? packet->target.length : packet->length;
     uint32_t last_psn = (packet->psn + qp_packets(qp, covered) - 1) & PSN_MASK;

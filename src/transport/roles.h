@@ -9,6 +9,8 @@
 void requester_transmit(struct queue_pair *qp);
 /* Starts the oldest request that has no PSNs, giving it `packets` of them. */
 void requester_start(struct queue_pair *qp, struct send_request *request, uint32_t packets);
+/* Where the next packet goes. */
+uint32_t requester_destination(const struct queue_pair *qp);
 /* Makes `psn`, which has been given out, the next to transmit. */
 void requester_go_back(struct queue_pair *qp, uint32_t psn);
 
@@ -32,13 +34,40 @@ bool recovery_answered(struct queue_pair *qp, struct verdict verdict);
 void recovery_note_loss(struct queue_pair *qp);
 void recovery_note_stall(struct queue_pair *qp);
 void recovery_watch(struct queue_pair *qp);
-void recovery_expire(struct queue_pair *qp);
+void recovery_expire(struct timer *timer);
 
 /* responder.c and datagrams.c execute requests. */
 struct verdict responder_receive(struct queue_pair *qp, const struct packet *packet,
                                  const uint8_t *payload);
-void responder_receive_datagram(struct queue_pair *qp, const struct packet *packet,
-                                const uint8_t *payload);
+struct verdict responder_refuse(struct queue_pair *qp, enum verdict_kind kind);
+/* Executes a packet of a send, less the message's first `skipped` bytes. */
+enum verdict_kind responder_fill_receive(struct queue_pair *qp, const struct packet *packet,
+                                         const uint8_t *payload, uint32_t skipped);
+void datagram_receive(struct queue_pair *qp, const struct packet *packet, const uint8_t *payload);
+bool datagram_read_route(const struct packet *packet, const uint8_t *payload, struct route *route);
+void datagram_deliver(struct queue_pair *qp, const struct packet *packet, const struct route *route,
+                      const uint8_t *data);
+
+/* The rest of these are each in the file of their name. */
+struct verdict xrc_receive(struct queue_pair *qp, const struct packet *packet,
+                           const uint8_t *payload);
+void xrc_give_back(struct queue_pair *qp);
+void xrc_destroy_table(struct transport *transport);
+
+enum status window_execute(struct queue_pair *qp, struct send_request *request);
+bool window_invalidate(struct queue_pair *qp, uint32_t rkey);
+void window_unbind(struct region *window);
+
+enum verdict_kind flush_execute(struct queue_pair *qp, const struct packet *packet);
+
+enum verdict_kind tagged_receive(struct queue_pair *qp, const struct packet *packet,
+                                 const uint8_t *payload);
+void tagged_describe(struct queue_pair *qp, struct completion *completion);
+void tagged_finish(struct queue_pair *qp, const struct send_request *request, enum status status);
+
+void groups_receive(struct transport *transport, const struct packet *packet,
+                    const uint8_t *payload);
+void frames_receive(struct transport *transport, const struct packet *packet, const uint8_t *frame);
 
 /* answers.c sends the responses to reads and atomics. */
 struct answer *answers_add(struct queue_pair *qp, uint32_t psn);
@@ -82,29 +111,57 @@ static inline void packet_address(struct packet *packet, const struct queue_pair
     packet->path = qp->settings.path_out;
 }
 
-/* The memory that the peer names, or NULL if it may not do this there. */
-static inline uint8_t *qp_map_remote(const struct queue_pair *qp, uint32_t access, uint32_t key,
-                                     uint64_t address, uint32_t length)
+static inline bool qp_can_receive(const struct queue_pair *qp)
 {
-    return region_map(keys_find_remote(&qp->transport->keys, key), qp->domain, access, address,
-                      length);
+    return qp->state >= QP_RTR && qp->state != QP_ERROR;
 }
 
-bool qp_make_room_for_completion(struct queue_pair *qp, struct completion_queue *queue);
+/* NULL unless the key is one that this QP's peer may present. */
+static inline struct region *qp_find_remote(const struct queue_pair *qp, uint32_t key)
+{
+    struct region *region = keys_find_remote(&qp->transport->keys, key);
 
-/* Returns an entry to fill, or NULL after an overrun, which puts the QP in the error state.
+    return likely(region && (!region->bound_qp || region->bound_qp == qp->identity)) ? region
+                                                                                     : NULL;
+}
+
+bool transport_make_room_for_completion(struct transport *transport,
+                                        struct completion_queue *queue);
+
+/* Returns an entry that is zero but for its time, or NULL after an overrun.
  * Whoever is woken needs our caller's lock to see the entry, so the event can come first. */
-static ALWAYS_INLINE struct completion *
-qp_add_completion(struct queue_pair *qp, struct completion_queue *queue, bool solicited)
+static ALWAYS_INLINE struct completion *transport_add_completion(struct transport *transport,
+                                                                 struct completion_queue *queue,
+                                                                 bool solicited)
 {
     if (unlikely(completions_waiting(queue) == queue->mask ||
                  atomic_load_explicit(&queue->overrun, memory_order_relaxed)) &&
-        !qp_make_room_for_completion(qp, queue))
+        !transport_make_room_for_completion(transport, queue))
         return NULL;
 
     if (unlikely(queue->arming >= (solicited ? ARMED_FOR_SOLICITED : ARMED_FOR_ANY))) {
         queue->arming = UNARMED;
-        qp->transport->events->on_armed_completion(queue);
+        transport->events->on_armed_completion(queue);
     }
-    return completions_add(queue);
+
+    struct completion *completion = completions_add(queue);
+    *completion = (struct completion){0};
+    if (unlikely(queue->stamps) && transport->link)
+        completion->timestamp = transport->link->ops.now(transport->link);
+    return completion;
+}
+
+void qp_overran(struct queue_pair *qp);
+
+/* The same, with the QP's number. An overrun puts the QP in the error state. */
+static ALWAYS_INLINE struct completion *
+qp_add_completion(struct queue_pair *qp, struct completion_queue *queue, bool solicited)
+{
+    struct completion *completion = transport_add_completion(qp->transport, queue, solicited);
+
+    if (likely(completion))
+        completion->qpn = qp->number;
+    else
+        qp_overran(qp);
+    return completion;
 }

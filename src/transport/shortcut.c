@@ -20,7 +20,7 @@ static const uint8_t *find_data(const struct queue_pair *qp, const struct send_r
         return (const uint8_t *)request->sges;
     if (!spans_map(&spans, &qp->transport->keys, qp->domain, 0, request->sges, 0,
                    request->length) ||
-        spans.count != 1)
+        spans.count != 1 || spans.backings)
         return NULL;
     return spans.each[0].start;
 }
@@ -34,7 +34,7 @@ void shortcut_try(struct queue_pair *qp)
     struct send_request *request = qp_request(qp, index);
 
     if (requester->started != index || !shortcut_suits(request) || !link->shortcut ||
-        !link->shortcut->asleep(link, qp->settings.dest_qpn))
+        !link->shortcut->worth_trying(link, qp->settings.dest_qpn, request->rkey))
         return;
     /* A program that seldom polls has not heard that its previous request is done. */
     if (requester->completed != index)
@@ -45,7 +45,7 @@ void shortcut_try(struct queue_pair *qp)
 
     const uint8_t *data = find_data(qp, request);
     struct packet_target target = {request->remote_address, request->rkey, request->length};
-    if (data && link->shortcut->place(link, qp->settings.dest_qpn, &target, data)) {
+    if (data && link->shortcut->place(link, qp->number, qp->settings.dest_qpn, &target, data)) {
         requester_start(qp, request, 0);
         completer_advance(qp);
     }
@@ -56,17 +56,22 @@ void shortcut_grant(struct queue_pair *qp, const struct packet *packet)
 {
     struct link *link = qp->transport->link;
 
-    if (!link->shortcut || qp->service != PACKET_RC || !(packet->flags & PACKET_FIRST) ||
-        !packet->length)
+    if (!link->shortcut || qp->marks != PACKET_RC || !(packet->flags & PACKET_FIRST) ||
+        !packet->length || qp->tallies)
         return;
 
     struct region *region = keys_find_remote(&qp->transport->keys, packet->target.key);
+    if (region->kind != REGION_MEMORY || region->backing)
+        return;
+
     struct link_grant grant = {
         .qpn = qp->number,
+        .source_qpn = qp->settings.dest_qpn,
         .key = region->rkey,
         .iova = region->iova,
         .length = region->length,
-        .host_address = (uintptr_t)region->host,
+        .host_address = region->host,
+        .arena_offset = region->arena_offset,
         /* If the two MTUs differ, longer writes must come here to fail. */
         .longest_write = packet->mtu_log2 == qp->settings.mtu_log2
                              ? LONGEST_WRITE

@@ -11,9 +11,7 @@ static const struct verdict dropped = {.kind = VERDICT_DROPPED};
 
 static struct queue_pair *find_qp(struct link_sink *sink, uint32_t number)
 {
-    struct queue_pair *qp = container_of(sink, struct transport, sink)->qps[number % QP_TABLE_SIZE];
-
-    return likely(qp && qp->number == number) ? qp : NULL;
+    return transport_find_qp(container_of(sink, struct transport, sink), number);
 }
 
 static struct verdict receive(struct link_sink *sink, const struct packet *packet,
@@ -21,21 +19,28 @@ static struct verdict receive(struct link_sink *sink, const struct packet *packe
 {
     struct queue_pair *qp = find_qp(sink, packet->dest_qpn);
 
-    if (unlikely(!qp || qp->state < QP_RTR || qp->state == QP_ERROR ||
-                 !(packet->flags & qp->service)))
+    if (unlikely(packet->flags & PACKET_MULTICAST)) {
+        groups_receive(container_of(sink, struct transport, sink), packet, payload);
+        return dropped;
+    }
+    if (unlikely(!qp || !qp_can_receive(qp) || !(packet->flags & qp->service)))
         return dropped;
 
     if (qp->service == PACKET_UD) {
-        responder_receive_datagram(qp, packet, payload);
+        datagram_receive(qp, packet, payload);
         return dropped;
     }
     if (unlikely(packet->source_qpn != qp->settings.dest_qpn ||
                  packet->path != qp->settings.path_in))
         return dropped;
-    if (packet->op < PACKET_READ_RESPONSE)
+    if (packet->op >= PACKET_READ_RESPONSE) {
+        completer_receive(qp, packet, payload);
+        return dropped;
+    }
+    if (likely(!((packet->flags | qp->marks) & (PACKET_XRC | PACKET_RAW))))
         return responder_receive(qp, packet, payload);
-    completer_receive(qp, packet, payload);
-    return dropped;
+    return qp->xrc_domain && (packet->flags & PACKET_XRC) ? xrc_receive(qp, packet, payload)
+                                                          : dropped;
 }
 
 static void judged(struct link_sink *sink, const struct link_receipt *receipt,
@@ -75,6 +80,8 @@ int transport_init(struct transport *transport, const struct transport_events *e
         .qps = pages_alloc(QP_TABLE_BYTES),
     };
     timers_init(&transport->timers);
+    for (size_t topic = 0; topic < LINK_TOPICS; topic++)
+        list_init(&transport->subscriptions.of[topic]);
     if (!transport->qps || keys_init(&transport->keys)) {
         transport_destroy(transport);
         return -ENOMEM;
@@ -84,6 +91,8 @@ int transport_init(struct transport *transport, const struct transport_events *e
 
 void transport_destroy(struct transport *transport)
 {
+    guard_close(&transport->guard);
+    xrc_destroy_table(transport);
     keys_destroy(&transport->keys);
     pages_free(transport->qps, QP_TABLE_BYTES);
 }
@@ -98,7 +107,9 @@ void transport_add_qp(struct transport *transport, struct queue_pair *qp)
 {
     qp->transport = transport;
     list_init(&qp->waiter.node);
-    timer_init(&qp->timer);
+    list_init(&qp->borrower);
+    timer_init(&qp->timer, recovery_expire);
+    qp->identity = ++transport->serial;
     qp_enter_state(qp, QP_RESET);
     transport->qps[qp->number % QP_TABLE_SIZE] = qp;
 }
@@ -109,15 +120,32 @@ void transport_remove_qp(struct queue_pair *qp)
     qp->transport->qps[qp->number % QP_TABLE_SIZE] = NULL;
 }
 
+void transport_revoke_region(struct transport *transport, struct region *region)
+{
+    if (region->granted && transport->link)
+        transport->link->shortcut->revoke(transport->link, 0, region->rkey);
+    region->granted = false;
+}
+
 void transport_remove_region(struct transport *transport, struct region *region)
 {
     keys_remove(&transport->keys, region);
-    if (region->granted && transport->link)
-        transport->link->shortcut->revoke(transport->link, 0, region->rkey);
+    window_unbind(region);
+    transport_revoke_region(transport, region);
+}
+
+COLD bool transport_make_room_for_completion(struct transport *transport,
+                                             struct completion_queue *queue)
+{
+    if (queue->overwrites)
+        completions_take(queue);
+    else if (!atomic_exchange_explicit(&queue->overrun, true, memory_order_relaxed))
+        transport->events->on_overrun(queue);
+    return queue->overwrites;
 }
 
 void transport_run_timers(struct transport *transport, uint64_t now)
 {
     for (struct timer *timer; (timer = timers_take_due(&transport->timers, now));)
-        recovery_expire(container_of(timer, struct queue_pair, timer));
+        timer->expire(timer);
 }

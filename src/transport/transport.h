@@ -4,7 +4,11 @@
  * link tells the time. */
 #pragma once
 
+#include "transport/frames.h"
+#include "transport/groups.h"
+#include "transport/guard.h"
 #include "transport/queue_pair.h"
+#include "transport/tags.h"
 
 /* The numbers of one transport's QPs differ modulo this. */
 #define QP_TABLE_SIZE (1U << 17)
@@ -27,7 +31,10 @@ struct transport {
     uint32_t qkey_violations;
     bool received; /* a receive has completed since the owner cleared this */
     struct link_sink sink;
+    struct guard guard;
+    struct xrc_target **targets; /* like `qps`; NULL until there is one */
     struct timers timers;
+    struct subscriptions subscriptions;
 };
 
 int transport_init(struct transport *transport, const struct transport_events *events,
@@ -35,12 +42,26 @@ int transport_init(struct transport *transport, const struct transport_events *e
 void transport_destroy(struct transport *transport);
 void transport_attach(struct transport *transport, struct link *link);
 
-/* The QP comes zeroed, but for its number, service, domain, queues and `responder.receive`. */
+/* The QP comes zeroed, but for its number, service, marks, domains, queues and
+ * `responder.receive`. */
 void transport_add_qp(struct transport *transport, struct queue_pair *qp);
 /* Leaves it in the reset state. */
 void transport_remove_qp(struct queue_pair *qp);
-/* Once this returns, nothing touches the region's memory. */
+/* Its number differs from every QP's. */
+int transport_add_target(struct transport *transport, struct xrc_target *target);
+void transport_remove_target(struct transport *transport, struct xrc_target *target);
+/* Once this returns, no peer touches the region's memory without asking again. */
+void transport_revoke_region(struct transport *transport, struct region *region);
+/* It has no windows. Once this returns, nothing touches its memory. */
 void transport_remove_region(struct transport *transport, struct region *region);
 
 /* Needed from `timers.earliest` on. */
 void transport_run_timers(struct transport *transport, uint64_t now);
+
+static inline struct queue_pair *transport_find_qp(const struct transport *transport,
+                                                   uint32_t number)
+{
+    struct queue_pair *qp = transport->qps[number % QP_TABLE_SIZE];
+
+    return likely(qp && qp->number == number) ? qp : NULL;
+}

@@ -16,6 +16,7 @@ struct work_queue {
     /* As on hardware, a request holds its slot until its completion, or a later one of the same
      * queue, has been polled. A poster may read this without the transport's lock. */
     atomic_uint retired;
+    bool borrowed; /* for the owner: `entries` is from the program's allocator */
 };
 
 static inline void *work_queue_at(const struct work_queue *queue, uint32_t index)
@@ -37,6 +38,7 @@ static inline void work_queue_retire(struct work_queue *queue, uint32_t count)
     atomic_store_explicit(&queue->retired, retired + count, memory_order_release);
 }
 
+/* The values of these two are those of verbs. */
 enum work_op {
     WORK_WRITE,
     WORK_WRITE_IMMEDIATE,
@@ -45,6 +47,11 @@ enum work_op {
     WORK_READ,
     WORK_COMPARE_SWAP,
     WORK_FETCH_ADD,
+    WORK_INVALIDATE,
+    WORK_BIND,
+    WORK_SEND_INVALIDATE,
+    WORK_FLUSH = 14,
+    WORK_ATOMIC_WRITE,
     WORK_OPS,
 };
 
@@ -53,6 +60,7 @@ enum work_flag {
     WORK_SIGNALED = 1 << 1,
     WORK_SOLICITED = 1 << 2,
     WORK_INLINE = 1 << 3,
+    WORK_INTERNAL = 1 << 7, /* ours alone: the device posted it */
 };
 
 struct send_request {
@@ -61,7 +69,8 @@ struct send_request {
     uint8_t flags;
     uint8_t fault; /* an enum status: what it completes with, instead of running */
     uint32_t length;
-    uint32_t immediate;
+    uint32_t immediate; /* or the key to invalidate, or how to flush */
+    uint32_t srq_number;
     uint32_t first_psn; /* these two are set when it starts */
     uint32_t end_psn;
     union {
@@ -74,6 +83,13 @@ struct send_request {
     };
     /* Or with WORK_INLINE the data. An entry ends with the request's trailer. */
     struct sge sges[];
+};
+
+/* The rest of a bind request. `rkey` is the window's new key. */
+struct binding {
+    uint64_t length;
+    uint32_t lkey;
+    uint32_t access;
 };
 
 struct recv_request {
@@ -100,6 +116,14 @@ static inline uint32_t recv_queue_available(const struct recv_queue *queue)
 static inline const struct recv_request *recv_queue_next(const struct recv_queue *queue)
 {
     return work_queue_at(&queue->work, queue->claimed);
+}
+
+static ALWAYS_INLINE void recv_request_fill(struct recv_request *request, uint64_t id,
+                                            const void *sges, uint32_t sge_count)
+{
+    request->id = id;
+    request->length = (uint32_t)min_u64(sges_copy(request->sges, sges, sge_count), UINT32_MAX);
+    request->sge_count = sge_count;
 }
 
 static inline size_t recv_request_size(uint32_t sges)

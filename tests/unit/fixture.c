@@ -93,7 +93,7 @@ static void open_end(struct end *end, uint32_t index)
                                     .domain = owner,
                                     .iova = IOVA,
                                     .length = MEMORY_SIZE,
-                                    .host = end->memory};
+                                    .host = (uintptr_t)end->memory};
     assert_int_equal(transport_init(&owner->transport, &events, &owner->port), 0);
     assert_int_equal(keys_add(&owner->transport.keys, &owner->region), 0);
     transport_attach(&owner->transport, &end->link->link);
@@ -138,7 +138,7 @@ static void create_qp(struct owner *owner, uint32_t service)
 
     owner->queue.entries = owner->completions;
     owner->queue.mask = owner->end->config.completions;
-    qp->service = service;
+    qp->service = qp->marks = service;
     qp->domain = qp->own_recv_queue.domain = owner;
     qp->send_completions = qp->recv_completions = &owner->queue;
     qp->recv_queue = &qp->own_recv_queue;

@@ -25,6 +25,13 @@ TEST(keys_find_their_own_region_through_growth_until_removed)
     keys_destroy(&keys);
 }
 
+static void *region_map(const struct region *region, const void *domain, uint32_t access,
+                        uint64_t address, uint64_t length)
+{
+    return region_allows(region, domain, access, address, length) ? region_memory(region, address)
+                                                                  : NULL;
+}
+
 TEST(a_region_maps_only_its_own_range_domain_and_access)
 {
     uint8_t memory[100];
@@ -33,7 +40,7 @@ TEST(a_region_maps_only_its_own_range_domain_and_access)
                                   .domain = domain,
                                   .iova = 1000,
                                   .length = 100,
-                                  .host = memory};
+                                  .host = (uintptr_t)memory};
 
     assert_ptr_equal(region_map(&region, domain, ACCESS_REMOTE_READ, 1000, 100), memory);
     assert_ptr_equal(region_map(&region, domain, 0, 1099, 1), memory + 99);

@@ -3,9 +3,16 @@
 #include "abi/verbs/ops.h"
 #include "device/posting.h"
 
-/* An operation's flag is the bit that its opcode numbers. */
+/* But for the two newest, an operation's flag is the bit that its opcode numbers. */
 SAME_VALUE(1 << WORK_WRITE, IBV_QP_EX_WITH_RDMA_WRITE);
-SAME_VALUE(1 << WORK_FETCH_ADD, IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD);
+SAME_VALUE(1 << WORK_SEND_INVALIDATE, IBV_QP_EX_WITH_SEND_WITH_INV);
+
+static uint64_t flag_of(enum work_op op)
+{
+    if (op == WORK_FLUSH)
+        return NEWER_QP_EX_WITH_FLUSH;
+    return op == WORK_ATOMIC_WRITE ? NEWER_QP_EX_WITH_ATOMIC_WRITE : 1U << op;
+}
 
 uint64_t batch_ops_of(const struct qp_kind *kind)
 {
@@ -13,7 +20,7 @@ uint64_t batch_ops_of(const struct qp_kind *kind)
 
     for (uint32_t op = 0; op < WORK_OPS; op++)
         if (operations[op].services & kind->service)
-            flags |= 1U << op;
+            flags |= flag_of(op);
     return flags;
 }
 
@@ -35,7 +42,8 @@ static ALWAYS_INLINE struct send_request *begin(struct ibv_qp_ex *qp, enum work_
     if (likely(!batch->error))
         note(batch, request_begin(view->qp, batch->staged++, op, qp->wr_id, qp->wr_flags,
                                   &batch->request));
-    batch->lacks_destination = view->qp->transport.service == PACKET_UD;
+    batch->lacks_destination = (view->qp->transport.marks & (PACKET_UD | PACKET_XRC)) &&
+                               operations[op].shape != SHAPE_LOCAL;
     return batch->request;
 }
 
@@ -101,6 +109,50 @@ static void wr_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t ad
     begin_atomic(qp, WORK_FETCH_ADD, rkey, address, add, 0);
 }
 
+static void wr_send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+{
+    set_immediate(begin(qp, WORK_SEND_INVALIDATE), rkey);
+}
+
+static void wr_local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+{
+    set_immediate(begin(qp, WORK_INVALIDATE), rkey);
+}
+
+static void wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+                       const struct ibv_mw_bind_info *info)
+{
+    struct send_request *request = begin(qp, WORK_BIND);
+
+    if (request)
+        set_binding(VIEW(qp, qp)->qp, request, mw, rkey, info);
+}
+
+static void wr_atomic_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address,
+                            const void *value)
+{
+    struct send_request *request = begin_at(qp, WORK_ATOMIC_WRITE, rkey, address);
+
+    if (request)
+        request_set_word(request, value);
+}
+
+static void wr_flush(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, size_t length,
+                     uint8_t placement, uint8_t selectivity)
+{
+    struct send_request *request = begin_at(qp, WORK_FLUSH, rkey, address);
+
+    if (!request)
+        return;
+    request_set_length(VIEW(qp, qp)->qp, request, selectivity == NEWER_FLUSH_MR ? 0 : length);
+    request->immediate = (placement & NEWER_FLUSH_GLOBAL ? ACCESS_FLUSH_GLOBAL : 0) |
+                         (placement & NEWER_FLUSH_PERSISTENT ? ACCESS_FLUSH_PERSISTENT : 0) |
+                         (selectivity == NEWER_FLUSH_MR ? FLUSH_WHOLE_REGION : 0);
+    if (!placement || (placement & ~(NEWER_FLUSH_GLOBAL | NEWER_FLUSH_PERSISTENT)) ||
+        selectivity > NEWER_FLUSH_MR)
+        note(&VIEW(qp, qp)->batch, -EINVAL);
+}
+
 /* The request that a setter applies to. NULL after an error. */
 static ALWAYS_INLINE struct send_request *current(struct qp_view *view)
 {
@@ -118,12 +170,22 @@ static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn
     view->batch.lacks_destination = false;
 }
 
+static void wr_set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t number)
+{
+    struct qp_view *view = VIEW(qp, qp);
+
+    note(&view->batch, view->qp->transport.marks & PACKET_XRC ? 0 : -EINVAL);
+    if (current(view))
+        view->batch.request->srq_number = number;
+    view->batch.lacks_destination = false;
+}
+
 static ALWAYS_INLINE void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count,
                                           const struct ibv_sge *sges)
 {
     struct qp_view *view = VIEW(qp, qp);
 
-    if (current(view))
+    if (current(view) && request_has_buffers(view->batch.request))
         note(&view->batch, request_set_sges(view->qp, view->batch.request, sges, count));
 }
 
@@ -174,10 +236,18 @@ static int wr_complete(struct ibv_qp_ex *qp)
     return as_errno(error);
 }
 
-void install_batch_ops(union newest_qp *qp)
+void install_batch_ops(struct qp_view *view, uint64_t flags)
 {
-    struct ibv_qp_ex *ex = &qp->ex;
+    struct ibv_qp_ex *ex = &view->newest.ex;
 
+    for (uint32_t op = 0; op < WORK_OPS; op++)
+        if (operations[op].shape != SHAPE_NONE && (flags & flag_of(op)))
+            view->send_ops |= 1U << op;
+    view->newest.newer = (struct newer_qp_ops){wr_atomic_write, wr_flush};
+    ex->wr_send_inv = wr_send_inv;
+    ex->wr_local_inv = wr_local_inv;
+    ex->wr_bind_mw = wr_bind_mw;
+    ex->wr_set_xrc_srqn = wr_set_xrc_srqn;
     ex->wr_start = wr_start;
     ex->wr_complete = wr_complete;
     ex->wr_abort = wr_abort;

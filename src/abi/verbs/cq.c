@@ -1,7 +1,11 @@
 /* Making and changing completion queues. */
 #include "abi/verbs/ops.h"
+#include "base/clock.h"
 
-#define OUR_WC_FLAGS IBV_WC_STANDARD_FLAGS
+#define TIMESTAMPS                                                                                 \
+    (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+#define OUR_WC_FLAGS                                                                               \
+    (IBV_WC_STANDARD_FLAGS | TIMESTAMPS | IBV_WC_EX_WITH_FLOW_TAG | IBV_WC_EX_WITH_TM_INFO)
 #define OUR_CQ_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
 
 static void count_channel_users(struct ibv_comp_channel *channel, int change)
@@ -10,22 +14,31 @@ static void count_channel_users(struct ibv_comp_channel *channel, int change)
         __atomic_fetch_add(&channel->refcnt, change, __ATOMIC_RELAXED);
 }
 
+static uint32_t flags_of(const struct ibv_cq_init_attr_ex *init)
+{
+    return init->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? init->flags : 0;
+}
+
 static int read_request(struct ibv_context *context, const struct ibv_cq_init_attr_ex *init,
                         struct cq_request *request)
 {
-    uint32_t flags = init->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? init->flags : 0;
+    uint32_t flags = flags_of(init);
+    bool has_parent = init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD;
 
     *request = (struct cq_request){
         .depth = init->cqe,
         .vector = init->comp_vector,
         .overwrites = flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+        .stamps = init->wc_flags & TIMESTAMPS,
         .channel = channel_of(init->channel),
+        .parent = has_parent ? pd_of(init->parent_domain) : NULL,
     };
     if ((init->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)) ||
-        (init->channel && !belongs_to(context, request->channel)))
+        (init->channel && !belongs_to(context, request->channel)) ||
+        (has_parent &&
+         (!belongs_to(context, request->parent) || request->parent->domain == request->parent)))
         return -EINVAL;
-    if ((init->wc_flags & ~(uint64_t)OUR_WC_FLAGS) || (flags & ~OUR_CQ_FLAGS) ||
-        (init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD))
+    if ((init->wc_flags & ~(uint64_t)OUR_WC_FLAGS) || (flags & ~OUR_CQ_FLAGS))
         return -EOPNOTSUPP;
     return 0;
 }
@@ -49,6 +62,7 @@ struct ibv_cq_ex *op_create_cq_ex(struct ibv_context *context, struct ibv_cq_ini
     view->public.cq_context = init->cq_context;
     view->public.handle = view->cq->object.handle;
     view->public.cqe = (int)view->cq->queue.mask;
+    view->single_threaded = flags_of(init) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
     install_polling_ops(&view->ex);
     count_channel_users(init->channel, 1);
     return &view->ex;
@@ -75,6 +89,17 @@ int ibv_resize_cq(struct ibv_cq *cq, int cqe)
     if (!error)
         cq->cqe = (int)found->queue.mask;
     return as_errno(error);
+}
+
+int op_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+    struct cq *found = cq_of(cq);
+
+    if (!found || attr->attr_mask >= IBV_CQ_ATTR_RESERVED)
+        return as_errno(-EINVAL);
+    if (attr->attr_mask & IBV_CQ_ATTR_MODERATE)
+        cq_moderate(found, attr->moderate.cq_count, attr->moderate.cq_period * MICROSECOND);
+    return 0;
 }
 
 int ibv_destroy_cq(struct ibv_cq *cq)

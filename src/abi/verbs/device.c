@@ -5,6 +5,7 @@
 
 #include "abi/verbs/entry_points.h"
 #include "abi/verbs/ops.h"
+#include "base/system.h"
 #include "device/registry.h"
 
 static struct device_view views[MAX_DEVICES];
@@ -79,6 +80,29 @@ static const struct verbs_context operations = {
     .query_device_ex = op_query_device_ex,
     .create_cq_ex = op_create_cq_ex,
     .create_qp_ex = op_create_qp_ex,
+    .query_rt_values = op_query_rt_values,
+    .alloc_parent_domain = op_alloc_parent_domain,
+    .alloc_td = op_alloc_td,
+    .dealloc_td = op_dealloc_td,
+    .open_xrcd = op_open_xrcd,
+    .close_xrcd = op_close_xrcd,
+    .alloc_null_mr = op_alloc_null_mr,
+    .advise_mr = op_advise_mr,
+    .alloc_dm = op_alloc_dm,
+    .free_dm = op_free_dm,
+    .reg_dm_mr = op_reg_dm_mr,
+    .create_srq_ex = op_create_srq_ex,
+    .get_srq_num = op_get_srq_num,
+    .post_srq_ops = op_post_srq_ops,
+    .create_wq = op_create_wq,
+    .modify_wq = op_modify_wq,
+    .destroy_wq = op_destroy_wq,
+    .create_rwq_ind_table = op_create_rwq_ind_table,
+    .destroy_rwq_ind_table = op_destroy_rwq_ind_table,
+    .modify_cq = op_modify_cq,
+    .open_qp = op_open_qp,
+    .ibv_create_flow = op_create_flow,
+    .ibv_destroy_flow = op_destroy_flow,
     .sz = NEWEST_CONTEXT_SIZE,
     .context =
         {
@@ -86,6 +110,9 @@ static const struct verbs_context operations = {
                 {
                     ._compat_query_device = ibv_query_device,
                     ._compat_query_port = ibv_query_port,
+                    .alloc_mw = op_alloc_mw,
+                    .bind_mw = op_bind_mw,
+                    .dealloc_mw = op_dealloc_mw,
                     .poll_cq = op_poll_cq,
                     .req_notify_cq = op_req_notify_cq,
                     .post_send = op_post_send,
@@ -97,32 +124,67 @@ static const struct verbs_context operations = {
         },
 };
 
-struct ibv_context *ibv_open_device(struct ibv_device *device)
+static const struct newer_context_ops newer_operations = {
+    .free_buf = ibv_free_buf,
+    .alloc_buf = ibv_alloc_buf,
+    .reg_mr_ex = ibv_reg_mr_ex,
+    .dealloc_dmah = ibv_dealloc_dmah,
+    .alloc_dmah = ibv_alloc_dmah,
+};
+
+/* For a context that has just been opened, unless `error` says otherwise. */
+static struct ibv_context *present(int error, struct context *const *opened)
 {
-    size_t index = ((uintptr_t)device - (uintptr_t)views) / sizeof(views[0]);
-
-    if (index >= MAX_DEVICES || !views[index].device)
-        return as_null(-ENODEV);
-
-    struct context_view *view = calloc(1, sizeof(*view));
-    int error = view ? context_open(views[index].device, &view->context) : -ENOMEM;
-    if (error) {
-        free(view);
+    if (error)
         return as_null(error);
+
+    struct context *context = *opened;
+    struct context_view *view = calloc(1, sizeof(*view));
+    if (!view) {
+        context_close(context);
+        context_release(context);
+        return as_null(-ENOMEM);
     }
 
     struct ibv_context *public = &view->public.verbs.context;
+    view->context = context;
     view->references = 1;
     view->public.verbs = operations;
-    public->device = device;
-    public->cmd_fd = view->context->identity;
-    public->async_fd = view->context->async_events.fd;
-    public->num_comp_vectors = (int)view->context->limits->completion_vectors;
+    memcpy((char *)(&view->public + 1) - NEWEST_CONTEXT_SIZE, &newer_operations,
+           sizeof(newer_operations));
+    public->device = &views[context->device->index].public;
+    public->cmd_fd = context->identity;
+    public->async_fd = context->async_events.fd;
+    public->num_comp_vectors = (int)context->limits->completion_vectors;
+    return public;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+    size_t index = ((uintptr_t)device - (uintptr_t)views) / sizeof(views[0]);
+    struct context *context;
+
+    if (index >= MAX_DEVICES || !views[index].device)
+        return as_null(-ENODEV);
+    return present(context_open(views[index].device, &context), &context);
+}
+
+struct ibv_context *ibv_import_device(int cmd_fd)
+{
+    struct context *context;
+    struct ibv_context *public = present(context_import(cmd_fd, &context), &context);
+
+    if (public) {
+        context_view_of(public)->imported = cmd_fd != public->cmd_fd;
+        public->cmd_fd = cmd_fd;
+    }
     return public;
 }
 
 int ibv_close_device(struct ibv_context *context)
 {
+    if (context_view_of(context)->imported)
+        close_if_open(context->cmd_fd);
     context_close(context_of(context));
     context_view_release(context_view_of(context));
     return 0;

@@ -1,4 +1,4 @@
-/* Exported functions that the installed headers of rdma-core do not declare, or not all of them. */
+/* Exported functions that the installed headers of rdma-core do not declare. */
 #pragma once
 
 #include <infiniband/sa.h>
@@ -15,8 +15,6 @@ void ibv_copy_ah_attr_from_kern(struct ibv_ah_attr *to, struct ib_uverbs_ah_attr
 void ibv_copy_qp_attr_from_kern(struct ibv_qp_attr *to, struct ib_uverbs_qp_attr *from);
 void ibv_copy_path_rec_from_kern(struct ibv_sa_path_rec *to, struct ib_user_path_rec *from);
 void ibv_copy_path_rec_to_kern(struct ib_user_path_rec *to, struct ibv_sa_path_rec *from);
-
-int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed);
 
 /* versions.c exports these two under several versions. */
 int query_gid_type(struct ibv_context *context, uint8_t port, unsigned index, unsigned *type);

@@ -7,6 +7,7 @@ SAME_VALUE(EVENT_QP_INVALID_REQUEST, IBV_EVENT_QP_REQ_ERR);
 SAME_VALUE(EVENT_QP_ACCESS_VIOLATION, IBV_EVENT_QP_ACCESS_ERR);
 SAME_VALUE(EVENT_QP_ESTABLISHED, IBV_EVENT_COMM_EST);
 SAME_VALUE(EVENT_QP_DRAINED, IBV_EVENT_SQ_DRAINED);
+SAME_VALUE(EVENT_WQ_FATAL, IBV_EVENT_WQ_FATAL);
 SAME_VALUE(EVENT_SRQ_LIMIT, IBV_EVENT_SRQ_LIMIT_REACHED);
 SAME_VALUE(EVENT_QP_LAST_RECEIVE, IBV_EVENT_QP_LAST_WQE_REACHED);
 
@@ -74,6 +75,7 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 {
     struct ibv_cq *cq = event->element.cq;
     struct ibv_srq *srq = event->element.srq;
+    struct ibv_wq *wq = event->element.wq;
     struct ibv_qp *qp = event->element.qp;
 
     switch (event->event_type) {
@@ -90,6 +92,9 @@ void ibv_ack_async_event(struct ibv_async_event *event)
     case IBV_EVENT_SQ_DRAINED:
     case IBV_EVENT_QP_LAST_WQE_REACHED:
         acknowledge(&VIEW(qp, qp)->qp->object, &qp->events_completed, 1);
+        break;
+    case IBV_EVENT_WQ_FATAL:
+        acknowledge(&VIEW(wq, wq)->wq->object, &wq->events_completed, 1);
         break;
     default:
         break;

@@ -2,9 +2,10 @@
  * structs through inline code, so one build must present the newest to all of them. */
 #pragma once
 
-#include <infiniband/verbs.h>
-
+#include "abi/verbs/newer.h"
 #include "base/compiler.h"
+
+#define SAME_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
 
 /* New operations go in front of struct verbs_context. These precede `query_port`. */
 struct newer_context_ops {
@@ -68,4 +69,24 @@ SAME_PLACE(alloc_dmah);
 #undef SAME_PLACE
 _Static_assert(offsetof(union newest_qp, newer.flush) == offsetof(struct ibv_qp_ex, wr_flush),
                "wr_flush");
+
+#define SAME_STRUCT(name, last)                                                                    \
+    _Static_assert(sizeof(struct newer_##name) == sizeof(struct ibv_##name) &&                     \
+                       offsetof(struct newer_##name, last) == offsetof(struct ibv_##name, last),   \
+                   #name)
+SAME_STRUCT(mr_init_attr, buf);
+SAME_STRUCT(dmah_init_attr, tph_mem_type);
+SAME_STRUCT(comp_cntr, handle);
+SAME_STRUCT(comp_cntr_caps, supported_qp_attach_ops);
+SAME_STRUCT(comp_cntr_init_attr, flags);
+SAME_STRUCT(qp_attach_comp_cntr_attr, op_mask);
+#undef SAME_STRUCT
+SAME_VALUE(NEWER_MR_BUF, IBV_REG_MR_MASK_BUF);
+SAME_VALUE(NEWER_DMAH_MEM_TYPE, IBV_DMAH_INIT_ATTR_MASK_TPH_MEM_TYPE);
+SAME_VALUE(NEWER_ODP_ATOMIC_WRITE, IBV_ODP_SUPPORT_ATOMIC_WRITE);
+SAME_VALUE(NEWER_QP_EX_WITH_FLUSH, IBV_QP_EX_WITH_FLUSH);
+SAME_VALUE(NEWER_QP_EX_WITH_ATOMIC_WRITE, IBV_QP_EX_WITH_ATOMIC_WRITE);
+SAME_VALUE(NEWER_FLUSH_PERSISTENT, IBV_FLUSH_PERSISTENT);
+SAME_VALUE(NEWER_FLUSH_MR, IBV_FLUSH_MR);
+SAME_VALUE(NEWER_COUNTER_OF_BYTES, IBV_COMP_CNTR_TYPE_BYTES);
 #endif

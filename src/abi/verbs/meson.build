@@ -1,10 +1,14 @@
 verbs_sources = files(
   'ah.c',
   'batch.c',
+  'counter.c',
   'cq.c',
   'device.c',
   'events.c',
+  'flow.c',
+  'import.c',
   'kernel.c',
+  'memory.c',
   'mr.c',
   'names.c',
   'pd.c',
@@ -17,6 +21,7 @@ verbs_sources = files(
   'srq.c',
   'unsupported.c',
   'views.c',
+  'wq.c',
 )
 
 verbs_versions = static_library(

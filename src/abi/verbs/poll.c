@@ -1,5 +1,6 @@
 /* Taking completions, by either interface. */
 #include "abi/verbs/ops.h"
+#include "base/clock.h"
 
 SAME_VALUE(STATUS_SUCCESS, IBV_WC_SUCCESS);
 SAME_VALUE(STATUS_LOCAL_LENGTH, IBV_WC_LOC_LEN_ERR);
@@ -20,6 +21,17 @@ SAME_VALUE(COMPLETED_COMPARE_SWAP, IBV_WC_COMP_SWAP);
 SAME_VALUE(COMPLETED_FETCH_ADD, IBV_WC_FETCH_ADD);
 SAME_VALUE(COMPLETED_RECEIVE, IBV_WC_RECV);
 SAME_VALUE(COMPLETED_RECEIVE_WRITE, IBV_WC_RECV_RDMA_WITH_IMM);
+SAME_VALUE(STATUS_BIND_FAILED, IBV_WC_MW_BIND_ERR);
+SAME_VALUE(STATUS_TAG_FAILED, IBV_WC_TM_ERR);
+SAME_VALUE(STATUS_RENDEZVOUS_INCOMPLETE, IBV_WC_TM_RNDV_INCOMPLETE);
+SAME_VALUE(COMPLETED_BIND, IBV_WC_BIND_MW);
+SAME_VALUE(COMPLETED_INVALIDATE, IBV_WC_LOCAL_INV);
+SAME_VALUE(COMPLETED_TAG_ADD, IBV_WC_TM_ADD);
+SAME_VALUE(COMPLETED_UNTAGGED, IBV_WC_TM_NO_TAG);
+SAME_VALUE(COMPLETION_INVALIDATED, IBV_WC_WITH_INV);
+SAME_VALUE(COMPLETION_OUT_OF_STEP, IBV_WC_TM_SYNC_REQ);
+SAME_VALUE(COMPLETION_MATCH, IBV_WC_TM_MATCH);
+SAME_VALUE(COMPLETION_DATA_VALID, IBV_WC_TM_DATA_VALID);
 SAME_VALUE(COMPLETION_GRH, IBV_WC_GRH);
 SAME_VALUE(COMPLETION_IMMEDIATE, IBV_WC_WITH_IMM);
 
@@ -75,14 +87,16 @@ static int next_poll(struct ibv_cq_ex *cq)
 
 static void end_poll(struct ibv_cq_ex *cq)
 {
-    lock_release(&VIEW(cq, cq)->cq->batch_lock);
+    if (!VIEW(cq, cq)->single_threaded)
+        lock_release(&VIEW(cq, cq)->cq->batch_lock);
 }
 
 static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
     if (unlikely(attr && attr->comp_mask))
         return EINVAL;
-    lock_acquire(&VIEW(cq, cq)->cq->batch_lock);
+    if (!VIEW(cq, cq)->single_threaded)
+        lock_acquire(&VIEW(cq, cq)->cq->batch_lock);
 
     int error = next_poll(cq);
     if (error)
@@ -108,6 +122,16 @@ DEFINE_READER(wc_flags, unsigned, current->flags)
 DEFINE_READER(slid, uint32_t, current->source_lid)
 DEFINE_READER(sl, uint8_t, current->service_level)
 DEFINE_READER(dlid_path_bits, uint8_t, 0)
+DEFINE_READER(flow_tag, uint32_t, current->tag_context)
+DEFINE_READER(completion_ts, uint64_t, current->timestamp)
+DEFINE_READER(completion_wallclock_ns, uint64_t, clock_to_wall(current->timestamp))
+
+static void read_tm_info(struct ibv_cq_ex *cq, struct ibv_wc_tm_info *info)
+{
+    const struct completion *current = &VIEW(cq, cq)->current;
+
+    *info = (struct ibv_wc_tm_info){current->tag, current->tag_context};
+}
 
 void install_polling_ops(struct ibv_cq_ex *cq)
 {
@@ -123,5 +147,9 @@ void install_polling_ops(struct ibv_cq_ex *cq)
     cq->read_wc_flags = read_wc_flags;
     cq->read_slid = read_slid;
     cq->read_sl = read_sl;
+    cq->read_flow_tag = read_flow_tag;
+    cq->read_completion_ts = read_completion_ts;
+    cq->read_completion_wallclock_ns = read_completion_wallclock_ns;
+    cq->read_tm_info = read_tm_info;
     cq->read_dlid_path_bits = read_dlid_path_bits;
 }

@@ -9,6 +9,9 @@ SAME_VALUE(WORK_SEND_IMMEDIATE, IBV_WR_SEND_WITH_IMM);
 SAME_VALUE(WORK_READ, IBV_WR_RDMA_READ);
 SAME_VALUE(WORK_COMPARE_SWAP, IBV_WR_ATOMIC_CMP_AND_SWP);
 SAME_VALUE(WORK_FETCH_ADD, IBV_WR_ATOMIC_FETCH_AND_ADD);
+SAME_VALUE(WORK_INVALIDATE, IBV_WR_LOCAL_INV);
+SAME_VALUE(WORK_BIND, IBV_WR_BIND_MW);
+SAME_VALUE(WORK_SEND_INVALIDATE, IBV_WR_SEND_WITH_INV);
 SAME_VALUE(WORK_FENCE, IBV_SEND_FENCE);
 SAME_VALUE(WORK_SIGNALED, IBV_SEND_SIGNALED);
 SAME_VALUE(WORK_SOLICITED, IBV_SEND_SOLICITED);
@@ -29,6 +32,30 @@ static ALWAYS_INLINE int set_data(const struct qp *qp, struct send_request *requ
     return error;
 }
 
+/* This may run under the lane's lock, so handles are only compared. */
+void set_binding(const struct qp *qp, struct send_request *request, const struct ibv_mw *mw,
+                 uint32_t rkey, const struct ibv_mw_bind_info *info)
+{
+    const struct mr *window = mw ? VIEW(mw, mw)->mw : NULL;
+    const struct mr *region = info->mr ? VIEW(mr, info->mr)->mr : NULL;
+
+    if ((window && window->object.handle != mw->handle) ||
+        (region && region->object.handle != info->mr->handle))
+        window = NULL;
+    request_set_binding(
+        qp, request, window, rkey, info->addr,
+        (struct binding){info->length, region ? region->region.lkey : 0, info->mw_access_flags});
+}
+
+static COLD int stage_without_buffers(struct qp *qp, struct send_request *request,
+                                      const struct ibv_send_wr *wr)
+{
+    if (request->op == WORK_BIND)
+        set_binding(qp, request, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+    /* The rest have no form in this interface. */
+    return request->op == WORK_BIND || request->op == WORK_INVALIDATE ? 0 : -EINVAL;
+}
+
 static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_send_wr *wr)
 {
     struct send_request *request;
@@ -39,6 +66,9 @@ static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_
     request->immediate = wr->imm_data;
     if (unlikely(request->fault))
         return 0;
+    if (unlikely(!request_has_buffers(request)))
+        return stage_without_buffers(qp, request, wr);
+    request->srq_number = wr->qp_type.xrc.remote_srqn;
     if (qp->transport.service == PACKET_UD) {
         if (unlikely(!wr->wr.ud.ah))
             return -EINVAL;
@@ -76,6 +106,21 @@ int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr *
     return as_errno(error);
 }
 
+int op_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+    struct ibv_send_wr wr = {
+        .wr_id = bind->wr_id,
+        .opcode = IBV_WR_BIND_MW,
+        .send_flags = bind->send_flags,
+        .bind_mw = {mw, ibv_inc_rkey(mw->rkey), bind->bind_info},
+    };
+    int error = qp_of(qp) ? op_post_send(qp, &wr, NULL) : as_errno(-ENOENT);
+
+    if (!error)
+        mw->rkey = wr.bind_mw.rkey;
+    return error;
+}
+
 /* Leaves `*wr` at the first that is refused. */
 static ALWAYS_INLINE int post_receives(struct recv_queue *queue, struct ibv_recv_wr **wr)
 {
@@ -95,9 +140,9 @@ static ALWAYS_INLINE int report(int error, struct ibv_recv_wr *wr, struct ibv_re
     return as_errno(error);
 }
 
-int op_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static ALWAYS_INLINE int post_to_qp(struct qp *self, struct ibv_recv_wr *wr,
+                                    struct ibv_recv_wr **bad_wr)
 {
-    struct qp *self = VIEW(qp, qp)->qp;
     int error = -EINVAL;
 
     lane_lock(self->lane);
@@ -108,6 +153,16 @@ int op_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr *
     }
     lane_unlock(self->lane);
     return report(error, wr, bad_wr);
+}
+
+int op_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+    return post_to_qp(VIEW(qp, qp)->qp, wr, bad_wr);
+}
+
+int op_post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+    return post_to_qp(VIEW(wq, wq)->wq, wr, bad_wr);
 }
 
 int op_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

@@ -1,47 +1,80 @@
-/* Creating and destroying queue pairs. */
+/* Creating, opening and destroying queue pairs, and their multicast groups. */
 #include "abi/verbs/ops.h"
+#include "device/multicast.h"
 
 SAME_VALUE(QP_TYPE_RC, IBV_QPT_RC);
 SAME_VALUE(QP_TYPE_UC, IBV_QPT_UC);
 SAME_VALUE(QP_TYPE_UD, IBV_QPT_UD);
+SAME_VALUE(QP_TYPE_RAW, IBV_QPT_RAW_PACKET);
+SAME_VALUE(QP_TYPE_XRC_SEND, IBV_QPT_XRC_SEND);
+SAME_VALUE(QP_TYPE_XRC_RECV, IBV_QPT_XRC_RECV);
+SAME_VALUE(HASH_SOURCE_IPV4, IBV_RX_HASH_SRC_IPV4);
+SAME_VALUE(HASH_DEST_UDP_PORT, IBV_RX_HASH_DST_PORT_UDP);
 
 #define KNOWN_MASK (2 * IBV_QP_INIT_ATTR_SEND_OPS_FLAGS - 1)
-#define OUR_MASK                                                                                   \
-    (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+#define SPREADING_MASK (IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH)
+#define OPEN_MASK (IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
 
-static int check_features(const struct ibv_qp_init_attr_ex *init)
+/* A member that the mask leaves out may hold anything. */
+#define GIVEN(init, flag, member) ((init)->comp_mask & IBV_QP_INIT_ATTR_##flag ? (init)->member : 0)
+
+static int check_features(const struct qp_kind *kind, const struct ibv_qp_init_attr_ex *init)
 {
-    const struct qp_kind *kind = qp_kind_of(init->qp_type);
-    uint32_t mask = init->comp_mask;
-
-    if (mask & ~KNOWN_MASK)
+    if (init->comp_mask & ~KNOWN_MASK)
         return -EINVAL;
-    if (!kind || (mask & ~OUR_MASK) ||
-        ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && init->create_flags) ||
-        ((mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) && (init->send_ops_flags & ~batch_ops_of(kind))))
+    if (!kind || GIVEN(init, MAX_TSO_HEADER, max_tso_header) ||
+        (GIVEN(init, CREATE_FLAGS, create_flags) & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB) ||
+        (GIVEN(init, SEND_OPS_FLAGS, send_ops_flags) & ~batch_ops_of(kind)))
         return -EOPNOTSUPP;
     return 0;
 }
 
-static int read_request(struct ibv_context *context, const struct ibv_qp_init_attr_ex *init,
-                        struct qp_request *request)
+static int read_spreading(struct ibv_context *context, const struct ibv_qp_init_attr_ex *init,
+                          struct qp_request *request, struct spreading *hashing)
+{
+    const struct ibv_rx_hash_conf *hash = &init->rx_hash_conf;
+
+    if (request->type != QP_TYPE_RAW || (init->comp_mask & SPREADING_MASK) != SPREADING_MASK)
+        return -EINVAL;
+    if (hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ ||
+        (hash->rx_hash_fields_mask & ~(uint64_t)HASHED_FIELDS))
+        return -EOPNOTSUPP;
+    request->type = QP_TYPE_SPREADING;
+    request->indirection = table_of(init->rwq_ind_tbl);
+    request->hashing = hashing;
+    if (hash->rx_hash_key_len != HASH_KEY_BYTES || !hash->rx_hash_key ||
+        !belongs_to(context, request->indirection))
+        return -EINVAL;
+    hashing->fields = hash->rx_hash_fields_mask;
+    memcpy(hashing->key, hash->rx_hash_key, sizeof(hashing->key));
+    return 0;
+}
+
+/* NULL for what is not sound, which the device then refuses if it needs it. */
+static void *if_ours(const struct ibv_context *context, void *object)
+{
+    return belongs_to(context, object) ? object : NULL;
+}
+
+static int read_request(struct ibv_context *context, const struct qp_kind *kind,
+                        const struct ibv_qp_init_attr_ex *init, struct qp_request *request)
 {
     const struct ibv_qp_cap *cap = &init->cap;
+    bool receives = kind->parts & PART_RECV_QUEUE;
 
     *request = (struct qp_request){
-        .type = init->qp_type,
-        .pd = init->comp_mask & IBV_QP_INIT_ATTR_PD ? pd_of(init->pd) : NULL,
-        .send_cq = cq_of(init->send_cq),
-        .recv_cq = cq_of(init->recv_cq),
-        .srq = srq_of(init->srq),
+        .type = kind->type,
+        .pd = if_ours(context, pd_of(GIVEN(init, PD, pd))),
+        .xrcd = if_ours(context, xrcd_of(GIVEN(init, XRCD, xrcd))),
+        .send_cq = if_ours(context, kind->parts & PART_SEND_QUEUE ? cq_of(init->send_cq) : NULL),
+        .recv_cq = if_ours(context, receives ? cq_of(init->recv_cq) : NULL),
+        .srq = if_ours(context, receives ? srq_of(init->srq) : NULL),
         .capacity = {cap->max_send_wr, cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge,
                      cap->max_inline_data},
         .signal_all = init->sq_sig_all,
+        .ignores_own_multicast = GIVEN(init, CREATE_FLAGS, create_flags),
     };
-    if (!belongs_to(context, request->pd) || !belongs_to(context, request->send_cq) ||
-        !belongs_to(context, request->recv_cq) || (init->srq && !belongs_to(context, request->srq)))
-        return -EINVAL;
-    return 0;
+    return receives && init->srq && !request->srq ? -EINVAL : 0;
 }
 
 struct ibv_qp_cap capacity_to_public(const struct qp_capacity *capacity)
@@ -50,12 +83,29 @@ struct ibv_qp_cap capacity_to_public(const struct qp_capacity *capacity)
                                capacity->recv_sges, capacity->inline_bytes};
 }
 
+static void present(struct qp_view *view, enum ibv_qp_type type, void *qp_context)
+{
+    view->public.qp_context = qp_context;
+    view->public.handle = view->qp->object.handle;
+    view->public.qp_num = view->qp->transport.number;
+    view->public.qp_type = type;
+    list_init(&view->siblings);
+}
+
 struct ibv_qp *op_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init)
 {
+    const struct qp_kind *kind = init->qp_type < IBV_QPT_DRIVER
+                                     ? qp_kind_of(context_of(context)->device->model, init->qp_type)
+                                     : NULL;
     struct qp_request request;
-    int error = check_features(init);
+    struct spreading hashing;
+    int error = check_features(kind, init);
 
-    if (error || (error = read_request(context, init, &request)))
+    if (!error)
+        error = read_request(context, kind, init, &request);
+    if (!error && (init->comp_mask & SPREADING_MASK))
+        error = read_spreading(context, init, &request, &hashing);
+    if (error)
         return as_null(error);
 
     struct qp_view *view = request.owner = view_create(context, sizeof(*view));
@@ -65,23 +115,14 @@ struct ibv_qp *op_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
     if (error)
         return view_abandon(view, error);
 
-    view->public = (struct ibv_qp){
-        .context = context,
-        .qp_context = init->qp_context,
-        .pd = init->pd,
-        .send_cq = init->send_cq,
-        .recv_cq = init->recv_cq,
-        .srq = init->srq,
-        .handle = view->qp->object.handle,
-        .qp_num = view->qp->transport.number,
-        .state = IBV_QPS_RESET,
-        .qp_type = init->qp_type,
-    };
+    present(view, init->qp_type, init->qp_context);
+    view->public.pd = GIVEN(init, PD, pd);
+    view->public.send_cq = init->send_cq;
+    view->public.recv_cq = init->recv_cq;
+    view->public.srq = init->srq;
     view->extended = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    if (view->extended) {
-        view->send_ops = init->send_ops_flags;
-        install_batch_ops(&view->newest);
-    }
+    if (view->extended)
+        install_batch_ops(view, init->send_ops_flags);
     init->cap = capacity_to_public(&view->qp->capacity);
     return &view->public;
 }
@@ -101,14 +142,62 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
     return qp;
 }
 
+struct ibv_qp *op_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
+{
+    if ((attr->comp_mask & ~IBV_QP_OPEN_ATTR_CONTEXT) != OPEN_MASK ||
+        attr->qp_type != IBV_QPT_XRC_RECV || !belongs_to(context, xrcd_of(attr->xrcd)))
+        return as_null(-EINVAL);
+
+    struct qp_view *view = view_create(context, sizeof(*view));
+    if (!view)
+        return NULL;
+
+    int error = qp_open(xrcd_of(attr->xrcd), attr->qp_num, &view->qp);
+    if (error)
+        return view_abandon(view, error);
+    present(view, attr->qp_type,
+            attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ? attr->qp_context : NULL);
+    view->public.state = qp_query(view->qp).state;
+
+    HOLD_LANE(view->qp->lane);
+    list_append(&VIEW(qp, view->qp->object.owner)->siblings, &view->siblings);
+    return &view->public;
+}
+
 struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
     return VIEW(qp, qp)->extended ? &VIEW(qp, qp)->newest.ex : NULL;
+}
+
+/* Events go to the oldest view that is left. */
+static void leave_siblings(struct qp_view *view)
+{
+    HOLD_LANE(view->qp->lane);
+
+    if (view->qp->object.owner == view)
+        view->qp->object.owner = container_of(view->siblings.next, struct qp_view, siblings);
+    list_remove(&view->siblings);
 }
 
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
     struct qp *found = qp_of(qp);
 
+    if (found)
+        leave_siblings(VIEW(qp, qp));
     return view_finish(qp, found ? qp_destroy(found) : -ENOENT);
+}
+
+int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+    struct qp *found = qp_of(qp);
+
+    return as_errno(found ? multicast_attach(found, (const struct gid *)gid->raw, lid) : -EINVAL);
+}
+
+int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+    struct qp *found = qp_of(qp);
+
+    return as_errno(found ? multicast_detach(found, (const struct gid *)gid->raw, lid) : -EINVAL);
 }

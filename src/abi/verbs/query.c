@@ -5,6 +5,8 @@
 
 #include "abi/verbs/entry_points.h"
 #include "abi/verbs/ops.h"
+#include "base/clock.h"
+#include "device/steering.h"
 
 #undef ibv_query_port
 
@@ -17,6 +19,25 @@ SAME_VALUE(LINK_LAYER_ETHERNET, IBV_LINK_LAYER_ETHERNET);
 #define SPEED_IN_100_MBITS 1000
 #define PHYSICAL_LINK_UP 5
 #define SUBNET_MANAGER_LID 1
+
+static bool has(const struct context *context, enum service_group services)
+{
+    return context->device->model->services & services;
+}
+
+static uint32_t capabilities(const struct context *context)
+{
+    uint32_t flags =
+        IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID;
+
+    if (has(context, SERVICES_CONNECTED))
+        flags |= IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_XRC |
+                 IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
+                 IBV_DEVICE_MEM_MGT_EXTENSIONS;
+    if (has(context, SERVICES_RAW))
+        flags |= IBV_DEVICE_MANAGED_FLOW_STEERING;
+    return flags;
+}
 
 static struct ibv_device_attr describe_device(const struct context *context)
 {
@@ -32,10 +53,8 @@ static struct ibv_device_attr describe_device(const struct context *context)
         .vendor_id = context->device->model->vendor_id,
         .vendor_part_id = context->device->model->part_id,
         .max_qp = (int)objects[OBJECT_QP],
-        .max_qp_wr = (int)limits->queue_depth,
-        .device_cap_flags = IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |
-                            IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
-                            IBV_DEVICE_SRQ_RESIZE,
+        .max_qp_wr = (int)limits->send_depth,
+        .device_cap_flags = capabilities(context),
         .max_sge = (int)limits->sges,
         .max_sge_rd = (int)limits->sges,
         .max_cq = (int)objects[OBJECT_CQ],
@@ -45,10 +64,14 @@ static struct ibv_device_attr describe_device(const struct context *context)
         .max_qp_rd_atom = MAX_FETCHES,
         .max_res_rd_atom = MAX_FETCHES * (int)objects[OBJECT_QP],
         .max_qp_init_rd_atom = MAX_FETCHES,
-        .atomic_cap = IBV_ATOMIC_GLOB,
+        .atomic_cap = IBV_ATOMIC_HCA,
+        .max_mw = (int)objects[OBJECT_MW],
+        .max_mcast_grp = (int)objects[OBJECT_ATTACHMENT],
+        .max_mcast_qp_attach = (int)objects[OBJECT_ATTACHMENT],
+        .max_total_mcast_qp_attach = (int)objects[OBJECT_ATTACHMENT],
         .max_ah = (int)objects[OBJECT_AH],
         .max_srq = (int)objects[OBJECT_SRQ],
-        .max_srq_wr = (int)limits->queue_depth,
+        .max_srq_wr = (int)limits->recv_depth,
         .max_srq_sge = (int)limits->sges,
         .max_pkeys = 1,
         .local_ca_ack_delay = 15,
@@ -62,26 +85,71 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
     return 0;
 }
 
-/* The caller's struct may be shorter or longer than ours. */
-static int copy_out(void *to, size_t size, const void *from, size_t our_size)
+static void describe_paging(const struct limits *limits, struct ibv_device_attr_ex *attr)
 {
-    memset(to, 0, size);
-    memcpy(to, from, min_u64(size, our_size));
-    return 0;
+    const uint32_t datagram =
+        IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
+    const uint32_t reliable = datagram | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ |
+                              IBV_ODP_SUPPORT_ATOMIC | NEWER_ODP_FLUSH | NEWER_ODP_ATOMIC_WRITE;
+
+    if (!(limits->access & ACCESS_ON_DEMAND))
+        return;
+    attr->odp_caps = (struct ibv_odp_caps){
+        IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+        {reliable, datagram | IBV_ODP_SUPPORT_WRITE, datagram},
+    };
+    attr->xrc_odp_caps = reliable;
+}
+
+static void describe_steering(const struct limits *limits, struct ibv_device_attr_ex *attr)
+{
+    attr->max_wq_type_rq = limits->objects[OBJECT_WQ];
+    attr->rss_caps = (struct ibv_rss_caps){
+        .supported_qpts = 1 << IBV_QPT_RAW_PACKET,
+        .max_rwq_indirection_tables = limits->objects[OBJECT_INDIRECTION],
+        .max_rwq_indirection_table_size = 1 << MAX_INDIRECTION_LOG2,
+        .rx_hash_fields_mask = HASHED_FIELDS,
+        .rx_hash_function = IBV_RX_HASH_FUNC_TOEPLITZ,
+    };
 }
 
 int op_query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
                        struct ibv_device_attr_ex *attr, size_t size)
 {
+    const struct context *self = context_of(context);
     struct ibv_device_attr_ex ours = {
-        .orig_attr = describe_device(context_of(context)),
+        .orig_attr = describe_device(self),
+        .completion_timestamp_mask = UINT64_MAX,
+        .hca_core_clock = SECOND / 1000,
+        .cq_mod_caps = {UINT16_MAX, UINT16_MAX},
+        .max_dm_size = self->limits->dm_bytes,
         .phys_port_cnt_ex = 1,
     };
 
     if ((input && input->comp_mask) || size < sizeof(ours.orig_attr))
         return as_errno(-EINVAL);
     ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
+    describe_paging(self->limits, &ours);
+    if (has(self, SERVICES_RAW))
+        describe_steering(self->limits, &ours);
+    if (has(self, SERVICES_CONNECTED)) {
+        ours.device_cap_flags_ex |=
+            NEWER_DEVICE_FLUSH_GLOBAL | NEWER_DEVICE_FLUSH_PERSISTENT | NEWER_DEVICE_ATOMIC_WRITE;
+        ours.tm_caps = (struct ibv_tm_caps){TAG_MAX_RENDEZVOUS_BYTES, MAX_TAGS, IBV_TM_CAP_RC,
+                                            MAX_TAG_COMMANDS, TAG_MAX_SGES};
+    }
     return copy_out(attr, size, &ours, sizeof(ours));
+}
+
+int op_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
+{
+    (void)context;
+    if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
+        return as_errno(-EINVAL);
+    /* As with mlx5, the whole count of ticks is in the nanoseconds. */
+    if (values->comp_mask)
+        values->raw_clock = (struct timespec){0, (long)clock_now()};
+    return 0;
 }
 
 static bool is_ethernet(const struct context *context)
@@ -112,7 +180,7 @@ int op_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_att
         .max_mtu = mtu,
         .active_mtu = mtu,
         .gid_tbl_len = GID_TABLE_SIZE,
-        .port_cap_flags = IBV_PORT_CM_SUP | (ethernet ? IBV_PORT_IP_BASED_GIDS : 0),
+        .port_cap_flags = ethernet ? IBV_PORT_IP_BASED_GIDS : 0,
         .max_msg_sz = self->limits->message_bytes,
         .qkey_viol_cntr = qkey_violations(self),
         .pkey_tbl_len = 1,

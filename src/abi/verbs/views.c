@@ -29,23 +29,41 @@ void context_view_release(struct context_view *view)
     free(view);
 }
 
-/* The handle is looked up first, since a made-up struct has nothing behind it to read. */
-#define DEFINE_LOOKUP(name, kind)                                                                  \
-    struct name *name##_of(const struct ibv_##name *(name))                                        \
-    {                                                                                              \
-        void *found = (name) && (name)->context                                                    \
-                          ? context_find(context_of((name)->context), kind, (name)->handle)        \
-                          : NULL;                                                                  \
-                                                                                                   \
-        return found && found == VIEW(name, name)->name ? found : NULL;                            \
-    }
+void *bare_view_create(struct ibv_context *context, enum object_kind kind)
+{
+    struct bare_view *view = view_create(context, sizeof(*view));
+    int error = view ? object_create_bare(context_of(context), kind, &view->object) : 0;
 
-DEFINE_LOOKUP(pd, OBJECT_PD)
-DEFINE_LOOKUP(mr, OBJECT_MR)
-DEFINE_LOOKUP(ah, OBJECT_AH)
-DEFINE_LOOKUP(cq, OBJECT_CQ)
-DEFINE_LOOKUP(srq, OBJECT_SRQ)
-DEFINE_LOOKUP(qp, OBJECT_QP)
+    return error ? view_abandon(view, error) : view;
+}
+
+void *view_confirm(const struct ibv_context *context, enum object_kind kind, uint32_t handle,
+                   const void *member)
+{
+    void *found = context_find(context_of(context), kind, handle);
+
+    return found && !memcmp(member, &found, sizeof(found)) ? found : NULL;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
+#define DEFINE_LOOKUP(type, name, kind)                                                            \
+    struct type *name##_of(const struct ibv_##name *name)                                          \
+    {                                                                                              \
+        return name && name->context                                                               \
+                   ? view_confirm(name->context, kind, name->handle, &VIEW(name, name)->name)      \
+                   : NULL;                                                                         \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_LOOKUP(pd, pd, OBJECT_PD)
+DEFINE_LOOKUP(mr, mr, OBJECT_MR)
+DEFINE_LOOKUP(mr, mw, OBJECT_MW)
+DEFINE_LOOKUP(memory, dm, OBJECT_DM)
+DEFINE_LOOKUP(ah, ah, OBJECT_AH)
+DEFINE_LOOKUP(cq, cq, OBJECT_CQ)
+DEFINE_LOOKUP(srq, srq, OBJECT_SRQ)
+DEFINE_LOOKUP(qp, qp, OBJECT_QP)
+DEFINE_LOOKUP(qp, wq, OBJECT_WQ)
 
 /* A channel has no handle; its descriptor serves. */
 struct channel *channel_of(const struct ibv_comp_channel *channel)

@@ -9,8 +9,6 @@
 #include "device/mr.h"
 #include "device/qp.h"
 
-#define SAME_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
-
 struct device_view {
     struct ibv_device public;
     const struct device *device;
@@ -19,6 +17,7 @@ struct device_view {
 struct context_view {
     struct newest_context public;
     struct context *context;
+    bool imported;          /* `cmd_fd` is ours to close */
     atomic_uint references; /* its opening, and the views made through it */
 };
 
@@ -30,6 +29,37 @@ struct pd_view {
 struct mr_view {
     struct ibv_mr public;
     struct mr *mr;
+};
+
+struct mw_view {
+    struct ibv_mw public;
+    struct mr *mw;
+};
+
+struct dm_view {
+    struct ibv_dm public;
+    struct memory *dm;
+};
+
+struct xrcd_view {
+    struct ibv_xrcd public;
+    struct xrcd *xrcd;
+};
+
+/* A thread domain or a DMA handle. */
+struct bare_view {
+    struct ibv_context *context;
+    struct object *object;
+};
+
+struct wq_view {
+    struct ibv_wq public;
+    struct qp *wq;
+};
+
+struct table_view {
+    struct ibv_rwq_ind_table public;
+    struct indirection *table;
 };
 
 struct ah_view {
@@ -48,6 +78,7 @@ struct cq_view {
         struct ibv_cq_ex ex;
     };
     struct cq *cq;
+    bool single_threaded;
     struct completion current; /* between ibv_start_poll() and ibv_end_poll() */
 };
 
@@ -71,8 +102,9 @@ struct qp_view {
     };
     struct qp *qp;
     bool extended;
-    uint64_t send_ops;
+    uint32_t send_ops; /* a bit for each enum work_op */
     struct batch batch;
+    struct list siblings; /* other views of the QP; the lane's lock protects it */
 };
 
 #define VIEW(kind, pointer) ((struct kind##_view *)(pointer))
@@ -90,8 +122,14 @@ static inline struct context *context_of(const struct ibv_context *public)
 /* Zeroed, but for the `context` with which every public struct starts. NULL sets errno. */
 void *view_create(struct ibv_context *context, size_t size);
 void view_destroy(void *view);
+void *bare_view_create(struct ibv_context *context, enum object_kind kind);
 /* Drops a reference. */
 void context_view_release(struct context_view *view);
+
+/* Returns the object that the handle names, if it is the one that `member` of a view points to.
+ * The handle is looked up first, since a made-up struct has nothing behind it to read. */
+void *view_confirm(const struct ibv_context *context, enum object_kind kind, uint32_t handle,
+                   const void *member);
 
 /* Each returns the object, or NULL if the view is NULL or not sound. */
 struct pd *pd_of(const struct ibv_pd *pd);
@@ -101,11 +139,28 @@ struct channel *channel_of(const struct ibv_comp_channel *channel);
 struct cq *cq_of(const struct ibv_cq *cq);
 struct srq *srq_of(const struct ibv_srq *srq);
 struct qp *qp_of(const struct ibv_qp *qp);
+struct qp *wq_of(const struct ibv_wq *wq);
+struct mr *mw_of(const struct ibv_mw *mw);
+struct memory *dm_of(const struct ibv_dm *dm);
+struct indirection *table_of(const struct ibv_rwq_ind_table *table);
+
+static inline struct xrcd *xrcd_of(const struct ibv_xrcd *xrcd)
+{
+    return xrcd ? VIEW(xrcd, xrcd)->xrcd : NULL;
+}
 
 /* Whether an object that was found is one of this context's. */
 static inline bool belongs_to(const struct ibv_context *context, const void *object)
 {
     return object && ((const struct object *)object)->context == context_of(context);
+}
+
+/* The caller's struct may be shorter or longer than ours. Returns 0. */
+static inline int copy_out(void *to, size_t size, const void *from, size_t our_size)
+{
+    memset(to, 0, size);
+    memcpy(to, from, min_u64(size, our_size));
+    return 0;
 }
 
 /* From our negative errno to each of the ways in which a verb reports it. */

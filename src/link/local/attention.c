@@ -1,6 +1,7 @@
 /* Only rings that were lately in use are polled, so idle peers cost nothing. The sender on any
  * other ring leaves a hint in our board; and if no thread is polling, it rings our doorbell. */
 #include <poll.h>
+#include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/system.h"
@@ -42,12 +43,33 @@ NOINLINE void attention_follow_hints(struct local_link *local)
     }
 }
 
-static void ring_from(struct peer *peer, unsigned state)
+static void mark_rung(struct board *board, unsigned seen)
 {
-    if (peer->doorbell >= 0 &&
-        atomic_load_explicit(&peer->board->doorbell, memory_order_relaxed) == state &&
-        atomic_compare_exchange_strong(&peer->board->doorbell, &state, DOORBELL_RUNG))
+    atomic_compare_exchange_strong(&board->doorbell, &seen,
+                                   seen - seen % DOORBELL_STATES + DOORBELL_RUNG);
+}
+
+/* The mark comes last, or a sender that stopped in between would silence all others. */
+static void wake(struct peer *peer)
+{
+    unsigned seen = atomic_load_explicit(&peer->board->doorbell, memory_order_relaxed);
+
+    if (peer->doorbell >= 0 && seen % DOORBELL_STATES == DOORBELL_ASLEEP) {
         eventfd_signal(peer->doorbell);
+        mark_rung(peer->board, seen);
+    }
+}
+
+/* Here it comes first, since it is what tells the peer's thread to take over. That thread looks
+ * every tick in any case. */
+static void nudge(struct peer *peer)
+{
+    unsigned seen = atomic_load_explicit(&peer->board->doorbell, memory_order_relaxed);
+
+    if (peer->doorbell >= 0 && seen % DOORBELL_STATES == DOORBELL_WATCHED) {
+        mark_rung(peer->board, seen);
+        eventfd_signal(peer->doorbell);
+    }
 }
 
 NOINLINE void attention_ring_doorbell(struct local_link *local, struct peer *peer)
@@ -58,7 +80,7 @@ NOINLINE void attention_ring_doorbell(struct local_link *local, struct peer *pee
     }
     /* Pairs with the fence in local_link_set_watched(). */
     atomic_thread_fence(memory_order_seq_cst);
-    ring_from(peer, DOORBELL_ASLEEP);
+    wake(peer);
 }
 
 NOINLINE void attention_alert(struct local_link *local, struct peer *peer)
@@ -75,7 +97,7 @@ NOINLINE void attention_alert(struct local_link *local, struct peer *peer)
 static void tend(struct peer *peer, uint64_t now)
 {
     struct activity *activity = &peer->activity;
-    uint64_t still_for = now - activity->since;
+    uint64_t still_for = now - min_u64(now, activity->since);
     bool awaited = peer->out.sent != peer->out.judged;
 
     if (activity->consumed != peer->in.consumed || activity->judged != peer->out.judged ||
@@ -90,7 +112,7 @@ static void tend(struct peer *peer, uint64_t now)
 
         if (urgent && !activity->nudged && still_for > NUDGE_TIME) {
             activity->nudged = true;
-            ring_from(peer, DOORBELL_WATCHED);
+            nudge(peer);
         }
     } else if (!activity->quiet && still_for > QUIET_TIME) {
         set_quiet(peer, true);
@@ -118,16 +140,19 @@ bool local_link_take_loopback(struct link *link)
 
 void local_link_set_watched(struct link *link, bool watched)
 {
-    atomic_store_explicit(&local_of(link)->board->doorbell,
-                          watched ? DOORBELL_WATCHED : DOORBELL_ASLEEP, memory_order_relaxed);
+    struct local_link *local = local_of(link);
+
+    local->doorbell_changes += DOORBELL_STATES;
+    atomic_store_explicit(&local->board->doorbell,
+                          local->doorbell_changes + (watched ? DOORBELL_WATCHED : DOORBELL_ASLEEP),
+                          memory_order_relaxed);
     /* Pairs with the fence in attention_ring_doorbell(). */
     atomic_thread_fence(memory_order_seq_cst);
 }
 
 bool local_link_is_watched(struct link *link)
 {
-    return atomic_load_explicit(&local_of(link)->board->doorbell, memory_order_relaxed) ==
-           DOORBELL_WATCHED;
+    return board_is_watched(local_of(link)->board);
 }
 
 void local_link_wake(struct link *link)
@@ -148,6 +173,6 @@ bool local_link_wait(struct link *link, uint64_t timeout)
     struct timespec duration = clock_timespec(timeout);
     ppoll(fds, ARRAY_SIZE(fds), timeout == NEVER ? NULL : &duration, NULL);
     if (fds[0].revents)
-        eventfd_take(local->doorbell);
+        eventfd_read(local->doorbell, &(eventfd_t){0});
     return starved || fds[1].revents;
 }

@@ -47,11 +47,38 @@ static struct sockaddr_un socket_address(const struct directory *directory, uint
     return address;
 }
 
-static int lock_block(const struct directory *directory, uint32_t block, short type)
+static int lock_block(const struct directory *directory, off_t block, short type)
 {
     struct flock lock = {.l_type = type, .l_start = block, .l_len = 1};
 
     return fcntl(directory->numbers, F_OFD_SETLK, &lock) ? -errno : 0;
+}
+
+static off_t place_of_name(uint64_t name)
+{
+    return (off_t)(name >> 2) + DIRECTORY_BLOCKS;
+}
+
+int directory_hold_name(const struct directory *directory, uint64_t name, bool hold)
+{
+    return lock_block(directory, place_of_name(name), hold ? F_RDLCK : F_UNLCK);
+}
+
+bool directory_name_is_held(const struct directory *directory, uint64_t name)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = place_of_name(name), .l_len = 1};
+
+    return !fcntl(directory->numbers, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+int directory_set_topics(const struct directory *directory, uint32_t block, uint64_t topics)
+{
+    uint64_t stamp = random_u64();
+
+    if (pwrite(directory->numbers, &topics, sizeof(topics), block * sizeof(topics)) < 0 ||
+        pwrite(directory->numbers, &stamp, sizeof(stamp), 0) < 0)
+        return -errno;
+    return 0;
 }
 
 uint64_t directory_find_owner(const struct directory *directory, uint32_t block)
@@ -67,6 +94,10 @@ uint64_t directory_find_owner(const struct directory *directory, uint32_t block)
 /* With the block locked. The socket goes first, since only the link can lead a later lane to it. */
 static void remove_names(const struct directory *directory, uint32_t block)
 {
+    uint64_t topics = 0;
+
+    if (pread(directory->numbers, &topics, sizeof(topics), block * sizeof(topics)) > 0 && topics)
+        directory_set_topics(directory, block, 0);
     unlinkat(directory->fd, make_name(LANE_PREFIX, directory_find_owner(directory, block)).text, 0);
     unlinkat(directory->fd, make_name(BLOCK_PREFIX, block).text, 0);
 }
@@ -137,8 +168,14 @@ static int publish_block(struct directory *directory, uint32_t block)
         return -errno;
     if (!directory->listening &&
         (bind(directory->listener, (struct sockaddr *)&address, sizeof(address)) ||
-         listen(directory->listener, SOMAXCONN)))
-        return -errno;
+         listen(directory->listener, SOMAXCONN))) {
+        int error = -errno;
+
+        remove_names(directory, block);
+        return error;
+    }
+    if (!directory->listening)
+        directory->first_block = block;
     directory->listening = true;
     directory->blocks[block % LOCAL_MAX_BLOCKS] = block;
     return 0;

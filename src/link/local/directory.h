@@ -1,6 +1,7 @@
 /* One lane's entries in the fabric directory.
  *
- *   numbers    an empty file; a lock on byte N is the ownership of block N of QP numbers
+ *   numbers    a lock on byte N is the ownership of block N of QP numbers, and one far beyond
+ *              holds a name; topics.c describes the contents
  *   qp-N       a symbolic link, from block N to its owner's socket
  *   lane-ID    that socket
  *
@@ -17,6 +18,7 @@ struct directory {
     int listener;
     bool listening;
     uint64_t id;
+    uint32_t first_block;
     uint16_t blocks[LOCAL_MAX_BLOCKS]; /* by block number modulo its size; 0 for none */
 };
 
@@ -32,3 +34,7 @@ int directory_claim_block(struct directory *directory);
 uint64_t directory_find_owner(const struct directory *directory, uint32_t block);
 /* Returns a connected socket or a negative errno, without waiting for the lane. */
 int directory_call(const struct directory *directory, uint64_t id);
+
+int directory_set_topics(const struct directory *directory, uint32_t block, uint64_t topics);
+int directory_hold_name(const struct directory *directory, uint64_t name, bool hold);
+bool directory_name_is_held(const struct directory *directory, uint64_t name);

@@ -1,4 +1,5 @@
-/* Writing into a peer's memory through /proc/PID/mem, within what the peer has granted. */
+/* Writing into a peer's memory within what it has granted: through a mapping of its arena,
+ * or else through /proc/PID/mem. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -7,15 +8,21 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/copy.h"
 #include "base/system.h"
 #include "link/local/peer.h"
 
 #define PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define POKE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
+static uint32_t grant_index(uint32_t qpn, uint32_t key)
+{
+    return (qpn + (key >> 8)) % RING_GRANTS;
+}
+
 static struct shared_grant *grant_slot(struct ring *ring, uint32_t qpn, uint32_t key)
 {
-    return &ring->grants[(qpn + (key >> 8)) % RING_GRANTS];
+    return &ring->grants[grant_index(qpn, key)];
 }
 
 static void write_grant(struct shared_grant *shared, const struct link_grant *grant)
@@ -26,6 +33,8 @@ static void write_grant(struct shared_grant *shared, const struct link_grant *gr
     /* Pairs with the fence in read_grant(). */
     atomic_thread_fence(memory_order_release);
     POKE(shared->qpn, grant->qpn);
+    POKE(shared->source_qpn, grant->source_qpn);
+    POKE(shared->arena_offset, grant->arena_offset);
     POKE(shared->key, grant->key);
     POKE(shared->longest_write, grant->longest_write);
     POKE(shared->iova, grant->iova);
@@ -35,12 +44,14 @@ static void write_grant(struct shared_grant *shared, const struct link_grant *gr
     atomic_store_explicit(&shared->version, version + 2, memory_order_release);
 }
 
-static bool read_grant(struct shared_grant *shared, struct link_grant *grant)
+static ALWAYS_INLINE bool read_grant(struct shared_grant *shared, struct link_grant *grant)
 {
     /* Pairs with the release in write_grant(). */
     uint32_t version = atomic_load_explicit(&shared->version, memory_order_acquire);
 
     grant->qpn = PEEK(shared->qpn);
+    grant->source_qpn = PEEK(shared->source_qpn);
+    grant->arena_offset = PEEK(shared->arena_offset);
     grant->key = PEEK(shared->key);
     grant->longest_write = PEEK(shared->longest_write);
     grant->iova = PEEK(shared->iova);
@@ -53,9 +64,12 @@ static bool read_grant(struct shared_grant *shared, struct link_grant *grant)
 
 static void give(struct link *link, const struct link_grant *grant)
 {
-    struct inbound *in = &local_of(link)->receiving->in;
+    struct peer *peer = local_of(link)->receiving;
+    struct inbound *in = &peer->in;
     struct shared_grant *shared = grant_slot(in->ring, grant->qpn, grant->key);
 
+    if (grant->arena_offset != UINT64_MAX && !peer->arena.offered)
+        peer_arena_offer(local_of(link), peer);
     in->has_grants = true;
     if (PEEK(shared->qpn) != grant->qpn || PEEK(shared->key) != grant->key)
         write_grant(shared, grant);
@@ -63,7 +77,7 @@ static void give(struct link *link, const struct link_grant *grant)
 
 static bool has_hung_up(const struct peer *peer)
 {
-    struct pollfd socket = {peer->socket, POLLIN, 0};
+    struct pollfd socket = {peer->socket, POLLRDHUP, 0};
 
     return poll(&socket, 1, 0) == 1;
 }
@@ -120,11 +134,20 @@ static COLD void open_memory(struct peer *peer)
         close_if_open(fd);
 }
 
-static bool asleep(struct link *link, uint32_t dest_qpn)
+static bool seems_mapped(const struct peer *peer, uint32_t dest_qpn, uint32_t key)
+{
+    return peer->arena.fd >= 0 && PEEK(grant_slot(peer->out.ring, dest_qpn, key)->key) == key &&
+           PEEK(grant_slot(peer->out.ring, dest_qpn, key)->arena_offset) != UINT64_MAX;
+}
+
+/* A system call beats only a wake-up; a mapping beats the ring too. */
+static bool worth_trying(struct link *link, uint32_t dest_qpn, uint32_t key)
 {
     struct peer *peer = local_route(local_of(link), dest_qpn);
 
-    if (!peer || peer_is_watching(peer))
+    if (!peer || seems_mapped(peer, dest_qpn, key))
+        return peer;
+    if (peer_is_watching(peer))
         return false;
     if (unlikely(!peer->memory.tried))
         open_memory(peer);
@@ -137,51 +160,66 @@ static bool write_at(int fd, uint64_t address, const uint8_t *data, size_t lengt
     return !length || syscall(SYS_pwrite64, fd, data, length, address) == (long)length;
 }
 
-static bool write_granted(const struct peer *peer, uint32_t dest_qpn,
-                          const struct packet_target *target, const uint8_t *data)
+static bool write_by_kernel(struct peer_memory *memory, uint64_t address, const uint8_t *data,
+                            size_t length)
 {
-    struct link_grant grant;
-
-    if (!read_grant(grant_slot(peer->out.ring, dest_qpn, target->key), &grant) ||
-        grant.qpn != dest_qpn || grant.key != target->key || target->length > grant.longest_write ||
-        !range_contains(grant.iova, grant.length, target->address, target->length))
-        return false;
-
-    /* The kernel's copy keeps no order between cache lines, so the last gets a call of its own. */
-    uint64_t start = grant.host_address + (target->address - grant.iova);
-    size_t tail = min_u64(target->length, (start + target->length - 1) % CACHE_LINE + 1);
-    size_t body = target->length - tail;
-    return write_at(peer->memory.fd, start, data, body) &&
-           write_at(peer->memory.fd, start + body, data + body, tail);
-}
-
-static bool place(struct link *link, uint32_t dest_qpn, const struct packet_target *target,
-                  const uint8_t *data)
-{
-    struct peer *peer = local_route(local_of(link), dest_qpn);
-    atomic_uint *placing = &peer->out.ring->placing;
+    size_t tail = last_line_length(address, length);
+    size_t body = length - tail;
     uint64_t start = clock_now();
 
-    if (start < peer->memory.isolated_from)
+    if (start < memory->isolated_from)
         return false;
 
-    uint32_t busy = PEEK(*placing) | 1;
-    POKE(*placing, busy);
-    /* Pairs with the fence in revoke_from(). */
-    atomic_thread_fence(memory_order_seq_cst);
-    bool placed = write_granted(peer, dest_qpn, target, data);
-    /* Pairs with the acquires in revoke_from(). */
-    atomic_store_explicit(placing, busy + 1, memory_order_release);
-
+    bool written = write_at(memory->fd, address, data, body) &&
+                   write_at(memory->fd, address + body, data + body, tail);
     /* A reply takes about as long as the write did. A write that comes much sooner is part of a
      * stream, for which one wake-up is cheaper than a system call each. */
     uint64_t end = clock_now();
-    peer->memory.isolated_from = end + (end - start) / 4;
+    memory->isolated_from = end + (end - start) / 4;
+    return written;
+}
+
+static ALWAYS_INLINE bool write_granted(struct peer *peer, uint32_t source_qpn, uint32_t dest_qpn,
+                                        const struct packet_target *target, const uint8_t *data)
+{
+    uint32_t index = grant_index(dest_qpn, target->key);
+    struct arena_window *window = &peer->arena.windows[index];
+    struct link_grant grant;
+
+    if (!read_grant(&peer->out.ring->grants[index], &grant) || grant.qpn != dest_qpn ||
+        grant.source_qpn != source_qpn || grant.key != target->key ||
+        target->length > grant.longest_write ||
+        !range_contains(grant.iova, grant.length, target->address, target->length))
+        return false;
+
+    uint64_t offset = target->address - grant.iova;
+    if (grant.arena_offset == UINT64_MAX || peer->arena.fd < 0)
+        return write_by_kernel(&peer->memory, grant.host_address + offset, data, target->length);
+    if (unlikely(window->offset != grant.arena_offset || window->length != grant.length))
+        peer_arena_map(peer, window, &grant);
+    if (likely(window->start))
+        copy_tail_last(window->start + offset, data, target->length);
+    return window->start;
+}
+
+static bool place(struct link *link, uint32_t source_qpn, uint32_t dest_qpn,
+                  const struct packet_target *target, const uint8_t *data)
+{
+    struct peer *peer = local_route(local_of(link), dest_qpn);
+    atomic_uint *placing = &peer->out.ring->placing;
+    uint32_t busy = PEEK(*placing) | 1;
+
+    POKE(*placing, busy);
+    /* Pairs with the fence in revoke_from(). */
+    atomic_thread_fence(memory_order_seq_cst);
+    bool placed = write_granted(peer, source_qpn, dest_qpn, target, data);
+    /* Pairs with the acquires in revoke_from(). */
+    atomic_store_explicit(placing, busy + 1, memory_order_release);
     return placed;
 }
 
 const struct link_shortcut_ops grants_ops = {
-    .asleep = asleep,
+    .worth_trying = worth_trying,
     .place = place,
     .grant = give,
     .revoke = revoke_all,

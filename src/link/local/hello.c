@@ -30,21 +30,20 @@ static void prepare(struct envelope *envelope, struct hello *hello)
     };
 }
 
-int hello_send(int socket, const struct hello *hello, const int fds[HELLO_FDS])
+static int send_with(int socket, const struct hello *hello, const int *fds, size_t count)
 {
     struct hello copy = *hello;
     struct envelope envelope;
 
     prepare(&envelope, &copy);
-    if (fds) {
+    envelope.header.msg_controllen = count ? CMSG_SPACE(count * sizeof(int)) : 0;
+    if (count) {
         struct cmsghdr *rights = CMSG_FIRSTHDR(&envelope.header);
 
-        rights->cmsg_len = CMSG_LEN(FDS_SIZE);
+        rights->cmsg_len = CMSG_LEN(count * sizeof(int));
         rights->cmsg_level = SOL_SOCKET;
         rights->cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(rights), fds, FDS_SIZE);
-    } else {
-        envelope.header.msg_controllen = 0;
+        memcpy(CMSG_DATA(rights), fds, count * sizeof(int));
     }
     return sendmsg(socket, &envelope.header, MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
@@ -65,9 +64,10 @@ int hello_receive(int socket, struct hello *hello, int fds[HELLO_FDS])
     size_t count = rights ? (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
     int error = 0;
 
-    if (size != sizeof(*hello) || hello->version != PROTOCOL_VERSION || !hello->id)
+    if (size != sizeof(*hello) || hello->version != PROTOCOL_VERSION ||
+        (!hello->id && !hello->brings_arena))
         error = -EPROTO;
-    else if (count != HELLO_FDS)
+    else if (count != (hello->brings_arena ? 1 : HELLO_FDS))
         error = -EMFILE;
 
     for (size_t i = 0; i < count; i++) {
@@ -80,6 +80,18 @@ int hello_receive(int socket, struct hello *hello, int fds[HELLO_FDS])
             fds[i] = fd;
     }
     return error;
+}
+
+int hello_send(int socket, const struct hello *hello, const int fds[HELLO_FDS])
+{
+    return send_with(socket, hello, fds, fds ? HELLO_FDS : 0);
+}
+
+int hello_send_arena(int socket, int fd)
+{
+    struct hello hello = {.version = PROTOCOL_VERSION, .brings_arena = 1};
+
+    return send_with(socket, &hello, &fd, 1);
 }
 
 void *sealed_memory_create(const char *name, size_t size, int *fd)

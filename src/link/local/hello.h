@@ -1,12 +1,12 @@
-/* The one message that each side of a connection sends, and the memory that comes with it. */
+/* What each side of a connection says on its socket, and the memory that comes with that. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
 struct hello {
-    uint32_t version; /* first in every version */
-    uint32_t reserved;
+    uint32_t version;      /* first in every version */
+    uint32_t brings_arena; /* this is a later message, with only that file */
     uint64_t id;
     uint64_t nonce;
     uint64_t nonce_address;
@@ -24,6 +24,8 @@ int hello_send(int socket, const struct hello *hello, const int fds[HELLO_FDS]);
 /* Fails with -EAGAIN if it is too early, -EPIPE if the peer is gone, -EPROTO if it has another
  * version, and -EMFILE if we had no room for the descriptors. */
 int hello_receive(int socket, struct hello *hello, int fds[HELLO_FDS]);
+
+int hello_send_arena(int socket, int fd);
 
 /* Memory whose size no one can change, so that using it cannot raise SIGBUS. These return NULL
  * and set errno on failure; the caller closes `fd` either way, if it is not negative. */

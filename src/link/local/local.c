@@ -1,5 +1,6 @@
 /* Opening and closing a local link. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -20,6 +21,8 @@ static const struct link local_link = {
             .reserve = sending_reserve,
             .commit = sending_commit,
             .give_up = sending_give_up,
+            .listen = topics_listen,
+            .next_listener = topics_next_listener,
             .poll = receiving_poll,
             .now = now,
         },
@@ -38,6 +41,8 @@ static void release(struct local_link *local, bool inherited)
     directory_close(&local->directory);
     for_each_peer (peer, local)
         peer_free(local, peer, inherited);
+    topics_close(&local->topics, inherited);
+    close_if_open(local->spare);
     close_if_open(local->board_fd);
     close_if_open(local->doorbell);
     close_if_open(local->sockets);
@@ -57,11 +62,12 @@ static int acquire(struct local_link *local, const struct local_options *options
     local->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (local->doorbell < 0)
         return -errno;
+    local->spare = fcntl(local->doorbell, F_DUPFD_CLOEXEC, 0);
     local->sockets = epoll_create1(EPOLL_CLOEXEC);
     return local->sockets < 0 ? -errno : 0;
 }
 
-int local_link_open(const struct local_options *options, struct link **link)
+int local_link_open(const struct local_options *options, const int *arena, struct link **link)
 {
     DEFER_CANCELLATION;
     struct local_link *local = pages_alloc(sizeof(*local));
@@ -70,7 +76,8 @@ int local_link_open(const struct local_options *options, struct link **link)
         return -ENOMEM;
     local->link = local_link;
     local->link.shortcut = options->shortcut ? &grants_ops : NULL;
-    local->board_fd = local->doorbell = local->sockets = -1;
+    local->arena = arena;
+    local->spare = local->board_fd = local->doorbell = local->sockets = -1;
     local->nonce = random_u64();
     local->self_board.doorbell = DOORBELL_RUNG;
     list_init(&local->active);
@@ -110,4 +117,14 @@ int local_link_claim_numbers(struct link *link)
         return -errno;
     local->routes[block] = local->self;
     return block * (int)LOCAL_BLOCK_NUMBERS;
+}
+
+int local_link_hold_name(struct link *link, uint64_t name, bool hold)
+{
+    return directory_hold_name(&local_of(link)->directory, name, hold);
+}
+
+bool local_link_name_is_held(struct link *link, uint64_t name)
+{
+    return directory_name_is_held(&local_of(link)->directory, name);
 }

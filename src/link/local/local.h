@@ -14,8 +14,8 @@ struct local_options {
     bool shortcut;
 };
 
-/* Joins the fabric. */
-int local_link_open(const struct local_options *options, struct link **link);
+/* Joins the fabric. Grants may give offsets in the file that `*arena` then holds. */
+int local_link_open(const struct local_options *options, const int *arena, struct link **link);
 /* All grants have been revoked. */
 void local_link_close(struct link *link);
 /* In a forked child: lets go of everything, and leaves the parent's membership as it is. */
@@ -23,6 +23,10 @@ void local_link_forget(struct link *link);
 
 /* Returns the first number of a new block, or a negative errno. */
 int local_link_claim_numbers(struct link *link);
+
+/* Any number of links can hold a name, until they let go or die. The second asks about others. */
+int local_link_hold_name(struct link *link, uint64_t name, bool hold);
+bool local_link_name_is_held(struct link *link, uint64_t name);
 
 /* Needs no lock. Sleeps until the doorbell rings, a peer comes or goes, or `timeout`
  * nanoseconds pass. Returns whether local_link_meet_peers() is needed. */

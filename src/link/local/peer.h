@@ -53,6 +53,34 @@ struct peer_memory {
     uint64_t isolated_from; /* a write before this time follows the last one back to back */
 };
 
+/* Our mapping of a region in a peer's arena. */
+struct arena_window {
+    uint64_t offset;
+    uint64_t length;
+    uint8_t *start;
+    uint8_t *pages;
+    size_t size;
+};
+
+struct peer_arena {
+    int fd;
+    bool offered;                             /* ours, to the peer */
+    struct arena_window windows[RING_GRANTS]; /* one for each of its grants */
+};
+
+struct listener {
+    uint64_t topics;
+    uint32_t number;
+};
+
+struct topics {
+    uint64_t ours;
+    _Atomic uint64_t *stamp; /* NULL until we first send */
+    uint64_t stamp_seen;
+    struct listener *listeners; /* by rising number */
+    uint32_t count;
+};
+
 /* Another lane, or this one. */
 struct peer {
     struct outbound out;
@@ -69,6 +97,7 @@ struct peer {
     struct activity activity;
     struct peer_memory memory;
     struct sent_packet sent[RING_SLOTS];
+    struct peer_arena arena;
 };
 
 struct local_link {
@@ -82,7 +111,10 @@ struct local_link {
     bool looped;
 
     int board_fd;
+    const int *arena;
+    int spare; /* a descriptor to give up, so that a caller can be turned away */
     int doorbell;
+    uint32_t doorbell_changes;
     int sockets;         /* an epoll set */
     atomic_bool starved; /* a caller could not be accepted */
     uint64_t nonce;      /* shows a peer that it has opened our memory */
@@ -90,6 +122,7 @@ struct local_link {
     struct list peers[HINT_BITS];
     struct board self_board;    /* never watched, so that sending to oneself gets noticed */
     struct board unknown_board; /* stands in until a peer's hello */
+    struct topics topics;
     struct directory directory;
     struct peer *routes[DIRECTORY_BLOCKS];
 };
@@ -142,10 +175,28 @@ void attention_follow_hints(struct local_link *local);
 void attention_alert(struct local_link *local, struct peer *peer);
 void attention_ring_doorbell(struct local_link *local, struct peer *peer);
 
+static inline bool board_is_watched(const struct board *board)
+{
+    return atomic_load_explicit(&board->doorbell, memory_order_relaxed) % DOORBELL_STATES ==
+           DOORBELL_WATCHED;
+}
+
 static inline bool peer_is_watching(const struct peer *peer)
 {
-    return atomic_load_explicit(&peer->board->doorbell, memory_order_relaxed) == DOORBELL_WATCHED;
+    return board_is_watched(peer->board);
 }
+
+/* topics.c is multicast membership. */
+int topics_listen(struct link *link, uint64_t topics);
+uint32_t topics_next_listener(struct link *link, uint32_t topic, uint32_t after);
+void topics_close(struct topics *topics, bool inherited);
+
+/* peer_arena.c shares the memory that we allocate ourselves. */
+void peer_arena_offer(struct local_link *local, struct peer *peer);
+void peer_arena_take(struct peer *peer, int fd);
+/* Leaves `start` NULL if it cannot. */
+void peer_arena_map(struct peer *peer, struct arena_window *window, const struct link_grant *grant);
+void peer_arena_release(struct peer *peer, bool inherited);
 
 /* grants.c is the shortcut. */
 extern const struct link_shortcut_ops grants_ops;

@@ -1,6 +1,7 @@
 /* A caller sends its ring with its hello and starts to fill it at once, so that it never waits
  * for the other side. The socket then stays idle, and its end is how either learns of a death. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -18,7 +19,7 @@ static struct peer *create(struct local_link *local)
     if (!peer)
         return NULL;
     peer->board = &local->unknown_board;
-    peer->socket = peer->spare_socket = peer->doorbell = peer->memory.fd = -1;
+    peer->socket = peer->spare_socket = peer->doorbell = peer->memory.fd = peer->arena.fd = -1;
     peer->hint_bit = local->peers_met++ % HINT_BITS;
     list_init(&peer->out.waiters);
     list_init(&peer->active_node);
@@ -47,6 +48,7 @@ void peer_free(struct local_link *local, struct peer *peer, bool inherited)
     close_if_open(peer->spare_socket);
     close_if_open(peer->doorbell);
     close_if_open(peer->memory.fd);
+    peer_arena_release(peer, inherited);
     list_remove(&peer->node);
     list_remove(&peer->active_node);
     pages_free(peer, sizeof(*peer));
@@ -192,6 +194,10 @@ static struct peer *identify(struct local_link *local, struct peer *caller, uint
 static int attach(struct local_link *local, struct peer *peer, const struct hello *hello,
                   const int fds[HELLO_FDS])
 {
+    if (peer->in.ring) {
+        close(fds[HELLO_DOORBELL]);
+        return -EBADMSG;
+    }
     peer->doorbell = fds[HELLO_DOORBELL];
     if (!peer->out.ring) {
         int error = say_hello(local, peer);
@@ -220,10 +226,16 @@ static int attach(struct local_link *local, struct peer *peer, const struct hell
 
 static void listen_to(struct local_link *local, struct peer *peer)
 {
-    struct hello hello;
+    struct hello hello = {0};
     int fds[HELLO_FDS];
-    int error = peer->in.ring ? -EPIPE : hello_receive(peer->socket, &hello, fds);
+    int error = hello_receive(peer->socket, &hello, fds);
 
+    if (hello.brings_arena && error != -EPROTO) {
+        /* We can do without it. */
+        if (!error)
+            peer_arena_take(peer, fds[0]);
+        return;
+    }
     if (!error) {
         if (!peer->id)
             peer = identify(local, peer, hello.id);
@@ -240,6 +252,14 @@ static void listen_to(struct local_link *local, struct peer *peer)
     }
 }
 
+/* Left in the backlog, it would take us for a peer that is merely stopped, and wait for ever. */
+static void turn_away(struct local_link *local)
+{
+    close_if_open(local->spare);
+    close_if_open(accept4(local->directory.listener, NULL, NULL, SOCK_CLOEXEC));
+    local->spare = fcntl(local->doorbell, F_DUPFD_CLOEXEC, 0);
+}
+
 static bool accept_caller(struct local_link *local)
 {
     int socket = accept4(local->directory.listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -247,6 +267,8 @@ static bool accept_caller(struct local_link *local)
 
     if (failed && !local->starved)
         report(-errno);
+    if (failed && socket < 0)
+        turn_away(local);
     local->starved = failed;
     return !failed;
 }

@@ -40,7 +40,7 @@ static ALWAYS_INLINE struct verdict deliver(struct link_sink *sink, struct inbou
     const uint8_t *payload = slot->bytes;
 
     if (!payload_is_inline(packet->flags, packet->length)) {
-        if (unlikely(packet->length > RING_MAX_PAYLOAD))
+        if (unlikely(packet->length > RING_MAX_PAYLOAD + LINK_HEADROOM))
             return (struct verdict){.kind = VERDICT_DROPPED};
 
         uint32_t start = bulk_start(in->bulk_end, packet->length);

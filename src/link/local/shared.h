@@ -12,7 +12,7 @@
 #include "link/packet.h"
 
 /* Change it with anything in this file, in link/packet.h or in the hello. */
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 #define RING_SLOTS 512U
 #define RING_BULK_BYTES (512U * 1024)
@@ -70,11 +70,13 @@ struct objection {
 struct shared_grant {
     atomic_uint version; /* odd while it changes */
     atomic_uint qpn;     /* 0 if it is free */
+    atomic_uint source_qpn;
     atomic_uint key;
     atomic_uint longest_write;
     _Atomic uint64_t iova;
     _Atomic uint64_t length;
     _Atomic uint64_t host_address;
+    _Atomic uint64_t arena_offset;
 };
 
 /* Packets in one direction. */
@@ -96,9 +98,12 @@ struct ring {
 
 enum doorbell {
     DOORBELL_WATCHED, /* some thread is polling the rings */
-    DOORBELL_ASLEEP,  /* none is: change this to DOORBELL_RUNG, and signal the eventfd */
+    DOORBELL_ASLEEP,  /* none is: signal the eventfd, and change this to DOORBELL_RUNG */
     DOORBELL_RUNG,
 };
+
+/* Above the state is a count of the owner's changes to it. */
+#define DOORBELL_STATES 4
 
 #define HINT_BITS 64
 

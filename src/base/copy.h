@@ -1,0 +1,56 @@
+/* Copies of message data. */
+#pragma once
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/compiler.h"
+
+/* memcpy(), without the call for the smallest messages. */
+static ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t length)
+{
+    const size_t word = sizeof(uint64_t);
+
+    if (length - word <= word) {
+        memcpy(to, from, word);
+        memcpy(to + length - word, from + length - word, word);
+    } else if (length) {
+        memcpy(to, from, length);
+    }
+}
+
+/* Stores the widest aligned word that fits, whole and after all earlier stores. Its partner is
+ * the acquire with which the application watches its memory. */
+static ALWAYS_INLINE size_t store_word(uint8_t *to, const uint8_t *from, size_t length)
+{
+#define STORE_IF_IT_FITS(type)                                                                     \
+    if (length >= sizeof(type) && (uintptr_t)to % sizeof(type) == 0) {                             \
+        type word;                                                                                 \
+        memcpy(&word, from, sizeof(word));                                                         \
+        atomic_store_explicit((_Atomic(type) *)to, word, memory_order_release);                    \
+        return sizeof(word);                                                                       \
+    }
+    STORE_IF_IT_FITS(uint64_t)
+    STORE_IF_IT_FITS(uint32_t)
+    STORE_IF_IT_FITS(uint16_t)
+#undef STORE_IF_IT_FITS
+    atomic_store_explicit((_Atomic uint8_t *)to, *from, memory_order_release);
+    return 1;
+}
+
+/* Programs watch the end of a message to learn that all of it has come, and memcpy() stores in
+ * any order. So the last cache line's worth goes last, in rising order. */
+static ALWAYS_INLINE void copy_tail_last(uint8_t *to, const uint8_t *from, size_t length)
+{
+    size_t done = 0;
+
+    if (length > CACHE_LINE) {
+        done = length - CACHE_LINE;
+        done += -(uintptr_t)(to + done) % sizeof(uint64_t);
+        /* After the previous message; the partner is as for store_word(). */
+        atomic_thread_fence(memory_order_release);
+        memcpy(to, from, done);
+    }
+    while (done < length)
+        done += store_word(to + done, from + done, length - done);
+}

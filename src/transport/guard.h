@@ -1,0 +1,58 @@
+/* Reaching memory that is not plain. The kernel makes each copy, through a file of ours, so that a
+ * hole or a protected page fails a system call where it would raise a signal. */
+#pragma once
+
+#include "link/packet.h"
+#include "transport/buffers.h"
+
+/* The most that one call copies. */
+#define GUARD_BYTES (64U * 1024)
+
+/* All zeros until it is first needed. */
+struct guard {
+    uint8_t *buffer;
+    int fd;
+};
+
+void guard_close(struct guard *guard);
+/* In a forked child. */
+void guard_forget(struct guard *guard);
+
+/* Each returns false, or NULL, if some of the memory cannot be reached. */
+
+/* The copy lasts until the next call. */
+const uint8_t *guard_gather(struct guard *guard, const struct span *spans, uint32_t count);
+bool guard_scatter(struct guard *guard, const struct span *span, const uint8_t *from);
+/* Atomic among the devices of this process, and not against its processors. */
+bool guard_atomic(struct guard *guard, const struct span *word, enum packet_op op,
+                  struct atomic_operands operands, uint64_t *original);
+
+static ALWAYS_INLINE bool span_store(struct guard *guard, const struct span *span,
+                                     const uint8_t *from)
+{
+    if (unlikely(span->backing))
+        return guard_scatter(guard, span, from);
+    copy_tail_last(span->start, from, span->length);
+    return true;
+}
+
+static ALWAYS_INLINE bool spans_scatter(struct guard *guard, const struct spans *spans,
+                                        const uint8_t *from)
+{
+    for (uint32_t i = 0; i < spans->count; from += spans->each[i++].length)
+        if (!span_store(guard, &spans->each[i], from))
+            return false;
+    return true;
+}
+
+/* Replaces spans of `length` bytes that are not all plain with a copy that is. */
+static ALWAYS_INLINE bool spans_make_plain(struct guard *guard, struct spans *spans,
+                                           uint32_t length)
+{
+    if (likely(!spans->backings))
+        return true;
+
+    const uint8_t *copy = guard_gather(guard, spans->each, spans->count);
+    spans_set_plain(spans, copy, length);
+    return copy;
+}
