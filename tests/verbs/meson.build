@@ -20,6 +20,7 @@ harness = static_library(
 foreach name : [
   'atomic',
   'blocking',
+  'buffer',
   'cq',
   'datagram',
   'device',

@@ -18,6 +18,12 @@ void ibv_copy_path_rec_to_kern(struct ib_user_path_rec *to, struct ibv_sa_path_r
 
 int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed);
 
+struct ibv_buf;
+void *ibv_alloc_buf(struct ibv_pd *pd, size_t size, struct ibv_buf **buf);
+void ibv_free_buf(struct ibv_buf *buf);
+struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd, struct ibv_buf *buf, void *addr, size_t length,
+                              int access);
+
 /* versions.c exports these two under several versions. */
 int query_gid_type(struct ibv_context *context, uint8_t port, unsigned index, unsigned *type);
 const char *wr_opcode_name(enum ibv_wr_opcode opcode);

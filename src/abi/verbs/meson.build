@@ -1,6 +1,7 @@
 verbs_sources = files(
   'ah.c',
   'batch.c',
+  'buffer.c',
   'cq.c',
   'device.c',
   'events.c',
