@@ -59,4 +59,5 @@ executable(
   link_with: libibverbs,
   install: true,
   install_dir: product_dir,
+  install_rpath: '$ORIGIN',
 )
