@@ -53,6 +53,32 @@ TEST(ud_drops_what_it_cannot_deliver)
     assert_untouched_from(&b, GRH_SIZE + MTU);
 }
 
+static void outgrow_the_receive(uint32_t header, uint32_t room)
+{
+    post_receive(&b, 9, 0, header + room);
+    post(&a, WORK_SEND, 1, .length = room + 1);
+    post(&a, WORK_SEND, 2, .local = 100, .length = room);
+    expect(&a, 1, STATUS_SUCCESS);
+    expect(&a, 2, STATUS_SUCCESS);
+    expect(&b, 9, STATUS_SUCCESS);
+    expect_no_more(&b);
+    assert_int_equal(state_of(&b), QP_RTS);
+    assert_copied(&b, header, &a, 100, room);
+    assert_untouched_from(&b, header + room);
+}
+
+TEST(a_uc_message_that_is_too_long_costs_no_receive)
+{
+    connect_ends(PACKET_UC);
+    outgrow_the_receive(0, LONG);
+}
+
+TEST(a_datagram_that_is_too_long_costs_no_receive)
+{
+    connect_ends(PACKET_UD);
+    outgrow_the_receive(GRH_SIZE, 8);
+}
+
 TEST(datagrams_wait_for_room_but_not_for_ever)
 {
     connect_ends(PACKET_UD);
@@ -100,6 +126,8 @@ int main(void)
         ON_BOTH(a_uc_gap_costs_its_own_message_and_no_receive),
         ON_BOTH(uc_drops_what_rc_would_refuse),
         ON_BOTH(ud_drops_what_it_cannot_deliver),
+        ON_BOTH(a_uc_message_that_is_too_long_costs_no_receive),
+        ON_BOTH(a_datagram_that_is_too_long_costs_no_receive),
         ON_BOTH(datagrams_wait_for_room_but_not_for_ever),
         ON_BOTH(a_local_fault_stops_only_the_send_queue),
     };

@@ -198,10 +198,14 @@ static void a_datagram_does_not_wait_for_its_receiver(void)
 static void a_receive_needs_room_for_the_header(void)
 {
     struct endpoint *self = endpoint_loopback(SETUP(DATAGRAM));
+    struct endpoint *marker = endpoint_loopback(SETUP(DATAGRAM));
 
     post_recv(self, .id = 1, .length = GRH_BYTES - 1);
-    post_send(self, .opcode = IBV_WR_SEND, .unsignaled = true);
-    expect_recv(self, 1, IBV_WC_LOC_LEN_ERR);
+    send_and_complete(self, 0);
+    expect_traffic(marker, marker);
+    expect_state(self, IBV_QPS_RTS);
+    modify(self, IBV_QPS_ERR, 0);
+    expect_recv(self, 1, IBV_WC_WR_FLUSH_ERR);
 }
 
 static void greet(void)

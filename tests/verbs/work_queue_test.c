@@ -138,16 +138,26 @@ static const struct lack {
     {"UD write with immediate", IBV_QPT_UD, IBV_WR_RDMA_WRITE_WITH_IMM},
     {"UD read", IBV_QPT_UD, IBV_WR_RDMA_READ},
     {"UD fetch-and-add", IBV_QPT_UD, IBV_WR_ATOMIC_FETCH_AND_ADD},
-    {"RC, no such opcode", IBV_QPT_RC, 256},
-    {"RC, negative opcode", IBV_QPT_RC, -1},
 };
 
-static void an_opcode_that_the_type_lacks_is_refused(void)
+static void an_opcode_that_the_type_lacks_completes_in_error(void)
 {
     const struct lack *row = test_row();
     struct endpoint *self = endpoint_loopback(SETUP(.type = row->type));
 
-    assert_int_equal(try_send(self, WORK(.opcode = row->opcode, .length = 8)), EINVAL);
+    post_send(self, .opcode = row->opcode, .id = 1, .length = 8, .unsignaled = true);
+    expect_send(self, 1, IBV_WC_LOC_QP_OP_ERR);
+    expect_state(self, IBV_QPS_SQE);
+    modify(self, IBV_QPS_RTS, 0);
+    expect_traffic(self, self);
+}
+
+static void an_unknown_opcode_is_refused(void)
+{
+    struct endpoint *self = endpoint_loopback(SETUP());
+
+    assert_int_equal(try_send(self, WORK(.opcode = 256, .length = 8)), EINVAL);
+    assert_int_equal(try_send(self, WORK(.opcode = -1, .length = 8)), EINVAL);
     expect_traffic(self, self);
 }
 
@@ -230,7 +240,8 @@ static const struct test tests[] = {
     SOLO_EACH(a_receive_slot_returns_when_its_completion_is_polled, variants),
     SOLO_EACH(oversized_requests_are_refused, variants),
     SOLO(a_negative_sge_count_is_refused),
-    SOLO_EACH(an_opcode_that_the_type_lacks_is_refused, lacks),
+    SOLO_EACH(an_opcode_that_the_type_lacks_completes_in_error, lacks),
+    SOLO(an_unknown_opcode_is_refused),
     SOLO(a_list_runs_up_to_the_first_refusal),
     SOLO(a_batch_is_posted_whole_or_not_at_all),
     SOLO(the_two_interfaces_share_one_qp),
