@@ -36,11 +36,16 @@ class Clients65(Case):
     product = staticmethod(builds.main)
 
 
-for program in builds.c_programs("unit"):
-    for kind in Plain, Sanitized:
-        add_test(kind, f"unit/{program.name}", run_unit, program)
+def add_tests():
+    """In a function, since unittest runs a class once for each global that names it."""
+    for program in builds.c_programs("unit"):
+        for kind in Plain, Sanitized:
+            add_test(kind, f"unit/{program.name}", run_unit, program)
 
-for program in builds.c_programs("verbs"):
-    for name, options in CONFIGURATIONS.items():
-        for kind in [Plain, Sanitized] + ([Clients65] if name == "roce" else []):
-            add_test(kind, f"verbs/{program.name}/{name}", run_client, program, options)
+    for program in builds.c_programs("verbs"):
+        for name, options in CONFIGURATIONS.items():
+            for kind in [Plain, Sanitized] + ([Clients65] if name == "roce" else []):
+                add_test(kind, f"verbs/{program.name}/{name}", run_client, program, options)
+
+
+add_tests()
