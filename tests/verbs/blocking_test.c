@@ -149,6 +149,17 @@ static void sa_restart_resumes_the_wait(void)
     thread_join(waiter);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+/* Cancellation unwinds frames without telling AddressSanitizer, which then trips over their
+ * red zones in its own call that removes the thread's signal stack. */
+const char *__asan_default_options(void)
+{
+    return "use_sigaltstack=0";
+}
+#endif
+
 static void a_cancelled_waiter_leaves_the_device_usable(void)
 {
     struct scene *scene = new_scene();
