@@ -31,8 +31,10 @@ static uint64_t send_operations(enum ibv_qp_type type)
     uint64_t operations = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
 
     if (type != IBV_QPT_UD)
-        operations |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-    if (type == IBV_QPT_RC)
+        operations |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+                      IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV |
+                      IBV_QP_EX_WITH_SEND_WITH_INV;
+    if (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND)
         operations |= IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
                       IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
     return operations;
@@ -60,6 +62,20 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, const struct setup *setup)
     return own(QP, ibv_create_qp_ex(pd->context, &init));
 }
 
+static struct ibv_qp *create_xrc_receiver(struct endpoint *self, const struct setup *setup)
+{
+    uint32_t depth = OR_DEFAULT(setup->depth, DEFAULT_DEPTH);
+    struct ibv_qp_init_attr_ex init = {
+        .qp_type = IBV_QPT_XRC_RECV,
+        .comp_mask = IBV_QP_INIT_ATTR_XRCD,
+        .xrcd = OR_DEFAULT(setup->xrcd, new_xrcd()),
+    };
+
+    self->xrc_cq = OR_DEFAULT(setup->recv_cq, create_cq(self->pd->context, depth, setup->extended));
+    self->xrc_srq = new_xrc_srq(init.xrcd, self->pd, self->xrc_cq, depth);
+    return own(QP, ibv_create_qp_ex(self->pd->context, &init));
+}
+
 struct endpoint *endpoint_open(const struct setup *setup)
 {
     struct endpoint *self = new_memory(sizeof(*self));
@@ -67,7 +83,8 @@ struct endpoint *endpoint_open(const struct setup *setup)
     self->pd = OR_DEFAULT(setup->pd, new_pd());
     self->buffer = new_memory(BUFFER_BYTES);
     self->mr = new_mr(self->pd, self->buffer, BUFFER_BYTES, FULL_ACCESS);
-    self->qp = create_qp(self->pd, setup);
+    self->qp = setup->type == IBV_QPT_XRC_RECV ? create_xrc_receiver(self, setup)
+                                               : create_qp(self->pd, setup);
     self->header = setup->type == IBV_QPT_UD ? GRH_BYTES : 0;
     self->extended = setup->extended;
     self->local = (struct address){
@@ -79,6 +96,8 @@ struct endpoint *endpoint_open(const struct setup *setup)
         .psn = 0xffffff - self->qp->qp_num % 61,
         .lid = port_attr(self->pd->context).lid,
     };
+    if (self->xrc_srq)
+        assert_ok(ibv_get_srq_num(self->xrc_srq, &self->local.srqn));
 
     bool roce = is_roce(self->pd->context);
     self->attr = default_attr;
@@ -164,6 +183,13 @@ int required_mask(enum ibv_qp_type type, enum ibv_qp_state state)
                         [IBV_QPS_RTR] = path,
                         [IBV_QPS_RTS] = IBV_QP_SQ_PSN},
         [IBV_QPT_UD] = {[IBV_QPS_INIT] = port | IBV_QP_QKEY, [IBV_QPS_RTS] = IBV_QP_SQ_PSN},
+        [IBV_QPT_XRC_SEND] = {[IBV_QPS_INIT] = port | IBV_QP_ACCESS_FLAGS,
+                              [IBV_QPS_RTR] = path,
+                              [IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | retries},
+        [IBV_QPT_XRC_RECV] = {[IBV_QPS_INIT] = port | IBV_QP_ACCESS_FLAGS,
+                              [IBV_QPS_RTR] =
+                                  path | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+                              [IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT},
     };
 
     return masks[type][state];

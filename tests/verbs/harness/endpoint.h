@@ -29,7 +29,11 @@ struct setup {
     struct ibv_cq *send_cq;
     struct ibv_cq *recv_cq;
     struct ibv_srq *srq;
+    struct ibv_xrcd *xrcd; /* XRC_RECV: a new one */
 };
+
+/* Requests go one way on XRC, so the two sides differ in type. */
+#define XRC_BY_SIDE (is_requester() ? IBV_QPT_XRC_SEND : IBV_QPT_XRC_RECV)
 
 /* What one endpoint must know to reach another. */
 struct address {
@@ -39,7 +43,8 @@ struct address {
     uint32_t qpn;
     uint32_t qkey;
     uint32_t psn;
-    uint64_t lid;
+    uint32_t lid;
+    uint32_t srqn; /* XRC */
 };
 
 struct endpoint {
@@ -53,6 +58,9 @@ struct endpoint {
     struct address local;
     struct address remote;   /* requests go here; a test may change it at any time */
     struct ibv_qp_attr attr; /* transitions use these; a test may change them beforehand */
+    /* An XRC_RECV QP has no queues. Receives go to this SRQ, and complete on this CQ. */
+    struct ibv_srq *xrc_srq;
+    struct ibv_cq *xrc_cq;
 };
 
 #define SETUP(...) (&(const struct setup){__VA_ARGS__})

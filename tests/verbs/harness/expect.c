@@ -29,6 +29,8 @@ static void read_success(struct ibv_cq_ex *cq, struct ibv_wc *wc)
     wc->dlid_path_bits = ibv_wc_read_dlid_path_bits(cq);
     if (wc->wc_flags & IBV_WC_WITH_IMM)
         wc->imm_data = ibv_wc_read_imm_data(cq);
+    if (wc->wc_flags & IBV_WC_WITH_INV)
+        wc->invalidated_rkey = ibv_wc_read_invalidated_rkey(cq);
 }
 
 static struct ibv_wc next_extended_completion(struct ibv_cq_ex *cq)
@@ -73,7 +75,7 @@ struct ibv_wc expect_send(struct endpoint *self, uint64_t id, enum ibv_wc_status
 
 struct ibv_wc expect_recv(struct endpoint *self, uint64_t id, enum ibv_wc_status status)
 {
-    return expect_completion(self, self->qp->recv_cq, id, status);
+    return expect_completion(self, self->xrc_cq ? self->xrc_cq : self->qp->recv_cq, id, status);
 }
 
 void expect_empty(struct ibv_cq *cq)

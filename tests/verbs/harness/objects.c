@@ -1,5 +1,6 @@
 #include "objects.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -52,6 +53,17 @@ static int call_destructor(const struct record *record)
         return ibv_destroy_srq(record->object);
     case QP:
         return ibv_destroy_qp(record->object);
+    case XRCD:
+        return ibv_close_xrcd(record->object);
+    case MW:
+        return ibv_dealloc_mw(record->object);
+    case DM:
+        return ibv_free_dm(record->object);
+#ifdef HAVE_VERBS_65
+    case BUF:
+        ibv_free_buf(record->object);
+        return 0;
+#endif
     }
     return EINVAL;
 }
@@ -165,4 +177,38 @@ struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth)
     struct ibv_srq_init_attr init = {.attr = {.max_wr = depth, .max_sge = 1}};
 
     return own(SRQ, ibv_create_srq(pd, &init));
+}
+
+struct ibv_xrcd *new_xrcd(void)
+{
+    struct ibv_xrcd_init_attr init = {
+        .comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+        .fd = -1,
+        .oflags = O_CREAT,
+    };
+
+    return own(XRCD, ibv_open_xrcd(device(), &init));
+}
+
+struct ibv_srq *new_xrc_srq(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq,
+                            uint32_t depth)
+{
+    struct ibv_srq_init_attr_ex init = {
+        .attr = {.max_wr = depth, .max_sge = 1},
+        .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD |
+                     IBV_SRQ_INIT_ATTR_CQ,
+        .srq_type = IBV_SRQT_XRC,
+        .pd = pd,
+        .xrcd = xrcd,
+        .cq = cq,
+    };
+
+    return own(SRQ, ibv_create_srq_ex(pd->context, &init));
+}
+
+struct ibv_dm *new_dm(size_t size)
+{
+    struct ibv_alloc_dm_attr attr = {.length = size};
+
+    return own(DM, ibv_alloc_dm(device(), &attr));
 }

@@ -7,6 +7,11 @@
 
 #include <infiniband/verbs.h>
 
+/* verbs.h states no version, and has few macros that could tell. */
+#ifdef IBV_DEVICE_CC_DMA_BOUNCE
+#define HAVE_VERBS_65 1
+#endif
+
 #define PORT 1
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
@@ -22,7 +27,13 @@ enum kind {
     CHANNEL,
     CQ,
     SRQ,
-    QP
+    QP,
+    XRCD,
+    MW,
+    DM,
+#ifdef HAVE_VERBS_65
+    BUF,
+#endif
 };
 
 /* This thread's context on the first device, opened on first use. */
@@ -40,6 +51,10 @@ struct ibv_pd *new_pd(void);
 struct ibv_mr *new_mr(struct ibv_pd *pd, void *start, size_t size, unsigned access);
 struct ibv_cq *new_cq(int entries);
 struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth);
+struct ibv_xrcd *new_xrcd(void); /* private */
+struct ibv_srq *new_xrc_srq(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq,
+                            uint32_t depth);
+struct ibv_dm *new_dm(size_t size);
 
 /* Destroys an object early. try_destroy() returns the verb's result. */
 int try_destroy(void *object);

@@ -31,7 +31,14 @@ static int post_classic(struct endpoint *self, const struct work *work, struct i
     uint64_t target = self->remote.buffer + work->remote_offset;
     struct ibv_send_wr *refused = NULL;
 
-    if (self->ah) {
+    wr->qp_type.xrc.remote_srqn = self->remote.srqn;
+    if (work->opcode == IBV_WR_LOCAL_INV || work->opcode == IBV_WR_SEND_WITH_INV) {
+        wr->invalidate_rkey = work->key;
+    } else if (work->opcode == IBV_WR_BIND_MW) {
+        wr->bind_mw.mw = work->window;
+        wr->bind_mw.rkey = work->key;
+        wr->bind_mw.bind_info = work->binding;
+    } else if (self->ah) {
         wr->wr.ud.ah = self->ah;
         wr->wr.ud.remote_qpn = self->remote.qpn;
         wr->wr.ud.remote_qkey = self->remote.qkey;
@@ -77,6 +84,15 @@ static void build_operation(struct ibv_qp_ex *qp, const struct address *to, cons
     case IBV_WR_ATOMIC_FETCH_AND_ADD:
         ibv_wr_atomic_fetch_add(qp, to->rkey, target, work->compare_add);
         break;
+    case IBV_WR_BIND_MW:
+        ibv_wr_bind_mw(qp, work->window, work->key, &work->binding);
+        break;
+    case IBV_WR_LOCAL_INV:
+        ibv_wr_local_inv(qp, work->key);
+        break;
+    case IBV_WR_SEND_WITH_INV:
+        ibv_wr_send_inv(qp, work->key);
+        break;
     default:
         fail_msg("no builder for opcode %d", work->opcode);
     }
@@ -104,6 +120,10 @@ static int post_extended(struct endpoint *self, const struct work *work,
     qp->wr_id = wr->wr_id;
     qp->wr_flags = wr->send_flags & ~IBV_SEND_INLINE;
     build_operation(qp, &self->remote, work);
+    if (work->opcode == IBV_WR_BIND_MW || work->opcode == IBV_WR_LOCAL_INV)
+        return ibv_wr_complete(qp);
+    if (self->qp->qp_type == IBV_QPT_XRC_SEND)
+        ibv_wr_set_xrc_srqn(qp, self->remote.srqn);
     if (self->ah)
         ibv_wr_set_ud_addr(qp, self->ah, self->remote.qpn, self->remote.qkey);
     if (wr->send_flags & IBV_SEND_INLINE)
@@ -140,8 +160,9 @@ int try_recv(struct endpoint *self, const struct work *work)
         .num_sge = count_sges(work),
     };
 
-    int error = self->qp->srq ? ibv_post_srq_recv(self->qp->srq, &wr, &refused)
-                              : ibv_post_recv(self->qp, &wr, &refused);
+    struct ibv_srq *srq = self->xrc_srq ? self->xrc_srq : self->qp->srq;
+    int error =
+        srq ? ibv_post_srq_recv(srq, &wr, &refused) : ibv_post_recv(self->qp, &wr, &refused);
     if (error)
         assert_ptr_equal(refused, &wr);
     return error;

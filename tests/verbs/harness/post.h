@@ -22,6 +22,9 @@ struct work {
     uint32_t immediate;
     uint64_t compare_add;
     uint64_t swap;
+    uint32_t key; /* to invalidate, or to give to `window` */
+    struct ibv_mw *window;
+    struct ibv_mw_bind_info binding;
 };
 
 #define WORK(...) (&(const struct work){__VA_ARGS__})

@@ -97,6 +97,46 @@ void transfer(struct endpoint *self, enum ibv_wr_opcode opcode, uint32_t length)
     barrier();
 }
 
+static uint64_t fetch(struct endpoint *self, const struct work *work)
+{
+    uint64_t value;
+
+    assert_ok(try_send(self, work));
+    expect_send(self, work->id, IBV_WC_SUCCESS);
+    memcpy(&value, self->buffer, sizeof(value));
+    return value;
+}
+
+void exercise_atomics(struct endpoint *self, size_t remote_offset)
+{
+    struct work work = {.opcode = IBV_WR_RDMA_READ, .length = 8, .remote_offset = remote_offset};
+
+    barrier();
+    if (is_requester()) {
+        uint64_t first = fetch(self, &work);
+
+        work.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
+        work.compare_add = 5;
+        assert_int_equal(fetch(self, &work), first);
+        work.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
+        work.compare_add = first + 5;
+        work.swap = first;
+        assert_int_equal(fetch(self, &work), first + 5);
+        assert_int_equal(fetch(self, &work), first);
+    }
+    barrier();
+}
+
+void expect_outcome(struct endpoint *self, const struct work *work, enum ibv_wc_status status)
+{
+    barrier();
+    if (is_requester()) {
+        assert_ok(try_send(self, work));
+        expect_send(self, work->id, status);
+    }
+    barrier();
+}
+
 void expect_traffic(struct endpoint *from, struct endpoint *to)
 {
     const uint32_t length = 100;
