@@ -93,14 +93,14 @@ static void post_random_request(struct model *self, struct model *peer)
 {
     struct work work = {.id = self->requests++};
 
-    work.op = random_below(WORK_OPS);
+    work.op = random_below(WORK_FETCH_ADD + 1);
     work.length = random_length();
     work.local = CONSTANT + random_below(AREA - LONGEST);
     work.remote = SHARED + random_below(AREA - LONGEST);
     work.immediate = random_below(UINT32_MAX);
     work.unsignaled = !random_below(3);
 
-    if (operations[work.op].fetches)
+    if (is_fetch(work.op))
         work.local = BUFFER(REQUESTS + work.id);
     else if (work.length <= MAX_INLINE && random_below(2))
         work.flags |= WORK_INLINE;

@@ -100,7 +100,8 @@ static int read_rule(const struct ibv_flow_attr *attr, struct steering_rule *rul
     int error = 0;
 
     *rule = (struct steering_rule){.shares = attr->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP};
-    if (attr->comp_mask || attr->port != PORT_NUMBER || attr->type > IBV_FLOW_ATTR_SNIFFER)
+    if (attr->comp_mask || attr->port != PORT_NUMBER || attr->type > IBV_FLOW_ATTR_SNIFFER ||
+        (rule->shares && attr->type != IBV_FLOW_ATTR_NORMAL))
         return -EINVAL;
     if (attr->flags & ~IBV_FLOW_ATTR_FLAGS_DONT_TRAP)
         return -EOPNOTSUPP;

@@ -32,8 +32,9 @@ static ALWAYS_INLINE int set_data(const struct qp *qp, struct send_request *requ
     return error;
 }
 
-/* This may run under the lane's lock, so handles are only compared. */
-void set_binding(const struct qp *qp, struct send_request *request, const struct ibv_mw *mw,
+/* This may run under the lane's lock, so handles are only compared. The window shows its new key
+ * at once. */
+void set_binding(const struct qp *qp, struct send_request *request, struct ibv_mw *mw,
                  uint32_t rkey, const struct ibv_mw_bind_info *info)
 {
     const struct mr *window = mw ? VIEW(mw, mw)->mw : NULL;
@@ -42,6 +43,8 @@ void set_binding(const struct qp *qp, struct send_request *request, const struct
     if ((window && window->object.handle != mw->handle) ||
         (region && region->object.handle != info->mr->handle))
         window = NULL;
+    if (window)
+        mw->rkey = window->region.place | (rkey & KEY_TAG_MASK);
     request_set_binding(
         qp, request, window, rkey, info->addr,
         (struct binding){info->length, region ? region->region.lkey : 0, info->mw_access_flags});
@@ -114,11 +117,8 @@ int op_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
         .send_flags = bind->send_flags,
         .bind_mw = {mw, ibv_inc_rkey(mw->rkey), bind->bind_info},
     };
-    int error = qp_of(qp) ? op_post_send(qp, &wr, NULL) : as_errno(-ENOENT);
 
-    if (!error)
-        mw->rkey = wr.bind_mw.rkey;
-    return error;
+    return qp_of(qp) ? op_post_send(qp, &wr, NULL) : as_errno(-ENOENT);
 }
 
 /* Leaves `*wr` at the first that is refused. */
