@@ -21,6 +21,7 @@ add_project_arguments(
 
 threads = dependency('threads')
 src_include = include_directories('src')
+public_include = include_directories('include')
 # The products use rdma-core's headers and never its libraries; test clients use both.
 system_verbs = dependency('libibverbs')
 verbs_headers = system_verbs.partial_dependency(compile_args: true, includes: true)
