@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 from processes import BenchError
@@ -47,13 +47,13 @@ def perftest_latency(tool: str, iterations: int, *options: str) -> Contestant:
     return Contestant(tool, perftest(tool, 8, iterations, "-H", *options), median_ns)
 
 
-def perftest_rate(tool: str, size: int, iterations: int) -> Contestant:
+def perftest_rate(tool: str, size: int, iterations: int, *options: str) -> Contestant:
     """-N skips the search for the peak, whose time is quadratic in the iterations."""
     def messages_per_second(output: str) -> float:
         _size, _iterations, _peak, _average, millions = output.split("MsgRate[Mpps]")[1].split()[:5]
         return float(millions) * 1e6
 
-    return Contestant(tool, perftest(tool, size, iterations, "-N"), messages_per_second)
+    return Contestant(tool, perftest(tool, size, iterations, "-N", *options), messages_per_second)
 
 
 def ucx(test: str, size: int, iterations: int, column: str, factor: float) -> Contestant:
@@ -84,9 +84,13 @@ def floor(name: str, mechanism: str, round_trips: float) -> Contestant:
     return Contestant(name, run, lambda output: float(output) * round_trips)
 
 
-def scale(figure: str, crowd: str, count: int, name: str = "bench-scale") -> Contestant:
+def own_client(program: str, *arguments: str) -> Contestant:
     def run(testbed: Testbed) -> str:
-        program = testbed.program("bench-scale")
-        return testbed.run_forking(testbed.with_device(program, figure, crowd, str(count)))
+        return testbed.run_forking(testbed.with_device(testbed.program(program), *arguments))
 
-    return Contestant(name, run, float, is_difference=figure == "memory")
+    return Contestant(program, run, float)
+
+
+def scale(figure: str, crowd: str, count: int, name: str = "bench-scale") -> Contestant:
+    return replace(own_client("bench-scale", figure, crowd, str(count)), name=name,
+                   is_difference=figure == "memory")

@@ -129,10 +129,12 @@ static const struct floor {
     const char *name;
     void (*set_up)(struct court *court); /* forks */
     struct carrier carrier;
+    enum batch batch;
 } floors[] = {
-    {"cache-line", set_up_lines, {store_to_line, watch_line}},
-    {"proc-mem", set_up_proc_mem, {pwrite_to_partner, watch_private_memory}},
-    {"eventfd", set_up_eventfds, {signal_eventfd, sleep_on_eventfd}},
+    {"cache-line", set_up_lines, {store_to_line, watch_line}, SINGLY},
+    {"cache-line-batches", set_up_lines, {store_to_line, watch_line}, IN_BATCHES},
+    {"proc-mem", set_up_proc_mem, {pwrite_to_partner, watch_private_memory}, SINGLY},
+    {"eventfd", set_up_eventfds, {signal_eventfd, sleep_on_eventfd}, SINGLY},
 };
 
 static const struct floor *parse_arguments(int argc, char **argv)
@@ -140,7 +142,7 @@ static const struct floor *parse_arguments(int argc, char **argv)
     for (size_t i = 0; argc == 2 && i < ARRAY_SIZE(floors); i++)
         if (strcmp(argv[1], floors[i].name) == 0)
             return &floors[i];
-    errx(EXIT_FAILURE, "usage: bench-floor cache-line|proc-mem|eventfd");
+    errx(EXIT_FAILURE, "usage: bench-floor cache-line|cache-line-batches|proc-mem|eventfd");
 }
 
 int main(int argc, char **argv)
@@ -152,8 +154,8 @@ int main(int argc, char **argv)
     pin_to_one_cpu(court.partner.we_lead);
     partner_barrier(&court.partner);
 
-    double round_trip = pingpong(&court.partner, &floor->carrier, &court, DURATION);
+    double round_trip = pingpong(&court.partner, &floor->carrier, &court, floor->batch, DURATION);
     partner_join(&court.partner);
-    printf("%.0f\n", round_trip);
+    printf("%.1f\n", round_trip);
     return EXIT_SUCCESS;
 }

@@ -2,11 +2,13 @@ bench_sources = files('pin.c') + demo_process_sources
 
 executable('bench-floor', 'floor.c', bench_sources, include_directories: src_include)
 
-executable(
-  'bench-scale',
-  'scale.c',
-  bench_sources,
-  demo_verbs_sources,
-  include_directories: src_include,
-  dependencies: system_verbs,
-)
+foreach client : ['mapped', 'scale', 'window']
+  executable(
+    'bench-' + client,
+    client + '.c',
+    bench_sources,
+    demo_verbs_sources,
+    include_directories: src_include,
+    dependencies: [system_verbs, cc.find_library('dl', required: false)],
+  )
+endforeach

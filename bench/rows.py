@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from contestants import (Contestant, floor, perftest_latency, perftest_rate, scale, ucx_latency,
-                         ucx_rate)
+from contestants import (Contestant, floor, own_client, perftest_latency, perftest_rate, scale,
+                         ucx_latency, ucx_rate)
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -35,17 +35,40 @@ class Row:
     goal: float | None = None
 
 
+def bandwidth(size: int) -> Unit:
+    return Unit("GB/s", size / 1e9, more_is_better=True)
+
+
 def streams(verbs: list[str], label: str, size: int, iterations: int, must: float,
             goal: float) -> list[Row]:
-    unit = MILLIONS_A_SECOND if size < KIB else Unit("GB/s", size / 1e9, more_is_better=True)
+    unit = MILLIONS_A_SECOND if size < KIB else bandwidth(size)
     return [Row(f"`ib_{verb}_bw` {label}", unit, perftest_rate(f"ib_{verb}_bw", size, iterations),
                 ucx_rate(size, iterations), must, goal) for verb in verbs]
+
+
+def beside_plain_rc(feature: str, *options: str) -> list[Row]:
+    def latency(*extra: str) -> Contestant:
+        return perftest_latency("ib_send_lat", 50_000, *extra)
+
+    def rate(*extra: str) -> Contestant:
+        return perftest_rate("ib_send_bw", 64 * KIB, 30_000, *extra)
+
+    return [Row(f"{feature}, `ib_send_lat` 8 B", MICROSECONDS,
+                latency(*options), replace(latency(), name="plain RC")),
+            Row(f"{feature}, `ib_send_bw` 64 KiB", bandwidth(64 * KIB),
+                rate(*options), replace(rate(), name="plain RC"))]
+
+
+def through_window(label: str, unit: Unit, figure: str) -> Row:
+    return Row(f"Memory window, {label}", unit, own_client("bench-window", figure, "window"),
+               replace(own_client("bench-window", figure, "region"), name="plain RC"))
 
 
 # ib_send_lat, ib_write_lat and tag_lat report half a round trip; ib_read_lat and ib_atomic_lat
 # report a whole one.
 CACHE_LINE_ONE_WAY = floor("cache line, one way", "cache-line", round_trips=0.5)
 CACHE_LINE_ROUND_TRIP = floor("cache line, round trip", "cache-line", round_trips=1)
+CACHE_LINE_IN_BATCHES = floor("cache line, one way", "cache-line-batches", round_trips=0.5)
 PROC_MEM = floor("`/proc/PID/mem`", "proc-mem", round_trips=0.5)
 EVENTFD = floor("eventfd", "eventfd", round_trips=0.5)
 NO_CROWD = scale("latency", "qps", 0, name="the same with none")
@@ -58,12 +81,21 @@ ROWS = [
     *streams(["send", "write", "read"], "1 MiB", MIB, 5_000, must=1.3, goal=2.5),
     Row("`ib_write_lat` 8 B", MICROSECONDS,
         perftest_latency("ib_write_lat", 100_000), PROC_MEM, must=1.3, goal=1.1),
+    Row("Write ping-pong 8 B, device memory", MICROSECONDS,
+        own_client("bench-mapped", "device-memory"), CACHE_LINE_IN_BATCHES, must=2, goal=1.3),
+    Row("Write ping-pong 8 B, `ibv_alloc_buf`", MICROSECONDS,
+        own_client("bench-mapped", "alloc-buf"), CACHE_LINE_IN_BATCHES, must=2, goal=1.3),
     Row("`ib_read_lat` 8 B", MICROSECONDS,
         perftest_latency("ib_read_lat", 200_000), CACHE_LINE_ROUND_TRIP, must=2.5, goal=1.5),
     Row("`ib_atomic_lat` 8 B", MICROSECONDS,
         perftest_latency("ib_atomic_lat", 200_000), CACHE_LINE_ROUND_TRIP, must=2.5, goal=1.5),
     Row("`ib_send_lat -e` 8 B", MICROSECONDS,
         perftest_latency("ib_send_lat", 10_000, "-e"), EVENTFD, must=2, goal=1.2),
+    *beside_plain_rc("XRC", "-c", "XRC"),
+    *beside_plain_rc("SRQ", "--use-srq"),
+    *beside_plain_rc("ODP", "--odp"),
+    through_window("write latency 8 B", MICROSECONDS, "latency"),
+    through_window("write bandwidth 64 KiB", bandwidth(64 * KIB), "rate"),
     Row("Send latency, 10,000 idle QPs", MICROSECONDS,
         scale("latency", "qps", 10_000), NO_CROWD, must=1.2, goal=1.05),
     Row("Send latency, 64 idle peers", MICROSECONDS,

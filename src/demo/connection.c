@@ -192,6 +192,14 @@ static void set_target(struct ibv_send_wr *request, const struct address *remote
     }
 }
 
+void connection_submit(struct connection *connection, struct ibv_send_wr *request)
+{
+    struct ibv_send_wr *refused;
+
+    request->wr_id = ++connection->requests_posted;
+    check_status(ibv_post_send(connection->qp, request, &refused), "ibv_post_send");
+}
+
 void connection_post(struct connection *connection, enum ibv_wr_opcode opcode, uint32_t length,
                      bool signaled)
 {
@@ -203,21 +211,26 @@ void connection_post(struct connection *connection, enum ibv_wr_opcode opcode, u
         .lkey = adapter->mr->lkey,
     };
     struct ibv_send_wr request = {
-        .wr_id = connection->requests_posted + 1,
         .opcode = opcode,
         .sg_list = &local,
         .num_sge = length > 0,
     };
-    struct ibv_send_wr *refused;
 
     /* Only a completion frees slots of the send queue, so a full queue has to have one coming. */
-    if (signaled || request.wr_id % SIGNAL_INTERVAL == 0)
+    if (signaled || (connection->requests_posted + 1) % SIGNAL_INTERVAL == 0)
         request.send_flags |= IBV_SEND_SIGNALED;
     if (outbound && length <= INLINE_SIZE)
         request.send_flags |= IBV_SEND_INLINE;
     set_target(&request, &connection->remote);
 
     connection_drain(connection, connection->depth - 1);
-    check_status(ibv_post_send(connection->qp, &request, &refused), "ibv_post_send");
-    connection->requests_posted++;
+    connection_submit(connection, &request);
+}
+
+/* An empty write completes only after every request before it. */
+void connection_settle(struct connection *connection)
+{
+    connection_post(connection, IBV_WR_RDMA_WRITE, 0, true);
+    connection_drain(connection, 0);
+    partner_barrier(connection->partner);
 }

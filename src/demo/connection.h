@@ -44,6 +44,12 @@ void connection_close(struct connection *connection);
 void connection_post(struct connection *connection, enum ibv_wr_opcode opcode, uint32_t length,
                      bool signaled);
 
+/* Posts a request of the caller's making, and sets its `wr_id`. The send queue must have room. */
+void connection_submit(struct connection *connection, struct ibv_send_wr *request);
+
+/* Both sides call this together, and then have nothing outstanding. */
+void connection_settle(struct connection *connection);
+
 /* Waits until no more than `limit` requests are outstanding. */
 void connection_drain(struct connection *connection, uint32_t limit);
 

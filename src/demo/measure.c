@@ -39,14 +39,6 @@ static void check_sink(const struct connection *connection, uint32_t size)
             errx(EXIT_FAILURE, "wrong data at byte %zu of a message of %u", i * WORD_SIZE, size);
 }
 
-/* Leaves nothing outstanding: an empty write completes only after every request before it. */
-static void settle(struct connection *connection)
-{
-    connection_post(connection, IBV_WR_RDMA_WRITE, 0, true);
-    connection_drain(connection, 0);
-    partner_barrier(connection->partner);
-}
-
 static void send_number(void *state, uint64_t number)
 {
     struct connection *connection = state;
@@ -125,10 +117,10 @@ double measure_latency(struct connection *connection, enum ibv_wr_opcode opcode,
 
     begin(connection, WORD_SIZE);
     if (opcode == IBV_WR_SEND || opcode == IBV_WR_RDMA_WRITE)
-        latency = pingpong(partner, &carriers[opcode], connection, duration_ns) / 2;
+        latency = pingpong(partner, &carriers[opcode], connection, SINGLY, duration_ns) / 2;
     else if (partner->we_lead)
-        latency = median_round_trip(&carriers[opcode], connection, duration_ns);
-    settle(connection);
+        latency = median_round_trip(&carriers[opcode], connection, SINGLY, duration_ns);
+    connection_settle(connection);
     return latency;
 }
 
@@ -174,7 +166,7 @@ double measure_rate(struct connection *connection, enum ibv_wr_opcode opcode, ui
     } else if (opcode == IBV_WR_SEND) {
         receive_until_end_mark(connection, size);
     }
-    settle(connection);
+    connection_settle(connection);
     if (data_comes_here)
         check_sink(connection, size);
     return rate;

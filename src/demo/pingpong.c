@@ -6,8 +6,7 @@
 
 #include "base/clock.h"
 
-#define MAX_ROUND_TRIPS 200000
-#define GAME_OVER ((uint64_t)INT64_MAX)
+#define MAX_BATCHES 200000
 
 static void check_number(uint64_t received, uint64_t expected)
 {
@@ -36,21 +35,24 @@ static double median_interval(uint64_t *times, size_t count)
     return (double)times[middle];
 }
 
-double median_round_trip(const struct carrier *carrier, void *state, uint64_t duration_ns)
+double median_round_trip(const struct carrier *carrier, void *state, enum batch batch,
+                         uint64_t duration_ns)
 {
-    static uint64_t sent_at[MAX_ROUND_TRIPS];
+    static uint64_t sent_at[MAX_BATCHES];
     size_t count = 0;
+    uint64_t number = 0;
 
     do {
-        uint64_t number = count + 1;
-
-        carrier->send(state, number);
+        carrier->send(state, ++number);
         /* With the message under way, reading the clock adds nothing to the round trip. */
         sent_at[count++] = clock_now();
         check_number(carrier->receive(state, number), number);
-    } while (count < 2 ||
-             (count < MAX_ROUND_TRIPS && sent_at[count - 1] - sent_at[0] < duration_ns));
-    return median_interval(sent_at, count);
+        for (unsigned i = 1; i < batch; i++) {
+            carrier->send(state, ++number);
+            check_number(carrier->receive(state, number), number);
+        }
+    } while (count < 2 || (count < MAX_BATCHES && sent_at[count - 1] - sent_at[0] < duration_ns));
+    return median_interval(sent_at, count) / batch;
 }
 
 static void echo(const struct carrier *carrier, void *state)
@@ -66,14 +68,14 @@ static void echo(const struct carrier *carrier, void *state)
 }
 
 double pingpong(const struct partner *partner, const struct carrier *carrier, void *state,
-                uint64_t duration_ns)
+                enum batch batch, uint64_t duration_ns)
 {
     if (!partner->we_lead) {
         echo(carrier, state);
         return 0;
     }
 
-    double median = median_round_trip(carrier, state, duration_ns);
+    double median = median_round_trip(carrier, state, batch, duration_ns);
     carrier->send(state, GAME_OVER);
     return median;
 }
@@ -83,8 +85,7 @@ uint64_t pingpong_watch(const struct partner *partner, const uint64_t *word, uin
     for (struct spin spin = {0};; partner_spin(partner, &spin)) {
         uint64_t number = __atomic_load_n(word, __ATOMIC_ACQUIRE);
 
-        /* Any other value is the previous number, or a write that has landed only in part. */
-        if (number == expected || number == GAME_OVER)
+        if (pingpong_has_arrived(number, expected))
             return number;
     }
 }

@@ -5,18 +5,36 @@
 
 #include "partner.h"
 
+#define GAME_OVER ((uint64_t)INT64_MAX)
+
 struct carrier {
     void (*send)(void *state, uint64_t number);
     /* Waits for the next number, which should be `expected` unless the game is over. */
     uint64_t (*receive)(void *state, uint64_t expected);
 };
 
-/* Sends 1, 2, 3... for at most `duration_ns`, checks each reply, and returns the median in ns. */
-double median_round_trip(const struct carrier *carrier, void *state, uint64_t duration_ns);
+/* How many round trips share one reading of the clock. */
+enum batch {
+    SINGLY = 1,
+    IN_BATCHES = 64
+};
+
+/*
+ * Sends 1, 2, 3... for at most `duration_ns`, and checks each reply. Returns the round trip in ns:
+ * the mean within the median batch.
+ */
+double median_round_trip(const struct carrier *carrier, void *state, enum batch batch,
+                         uint64_t duration_ns);
 
 /* Both sides call this: the leader gets the median round trip, and the other echoes and gets 0. */
 double pingpong(const struct partner *partner, const struct carrier *carrier, void *state,
-                uint64_t duration_ns);
+                enum batch batch, uint64_t duration_ns);
+
+/* Any other value is the previous number, or a write that has landed only in part. */
+static inline bool pingpong_has_arrived(uint64_t number, uint64_t expected)
+{
+    return number == expected || number == GAME_OVER;
+}
 
 /* The receiving half of a carrier whose numbers simply appear in memory. */
 uint64_t pingpong_watch(const struct partner *partner, const uint64_t *word, uint64_t expected);
