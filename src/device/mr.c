@@ -225,7 +225,7 @@ static int find_on_demand(struct pd *pd, bool writing, const struct sge *range, 
 int mr_prefetch(struct pd *pd, enum prefetch advice, bool strict, const struct sge *range)
 {
     bool writing = advice == PREFETCH_FOR_WRITE;
-    uintptr_t start;
+    uintptr_t start = 0;
     int error = find_on_demand(pd, writing, range, &start);
 
     /* We share the processor's page tables, so what is present needs nothing. */

@@ -69,9 +69,10 @@ static int add(struct flow *flow)
 int flow_create(struct qp *qp, enum flow_kind kind, uint16_t priority,
                 const struct steering_rule *rule, struct flow **created)
 {
-    if (qp->kind->service != PACKET_RAW)
+    /* Some adapters steer to UD QPs too. None does to a connected one. */
+    if (qp->kind->service == PACKET_UD)
         return -EOPNOTSUPP;
-    if (qp->retired)
+    if (qp->kind->service != PACKET_RAW || qp->retired)
         return -EINVAL;
 
     struct flow *flow = *created =
