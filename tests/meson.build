@@ -3,3 +3,4 @@ cmocka = dependency('cmocka')
 
 subdir('unit')
 subdir('verbs')
+subdir('efa')

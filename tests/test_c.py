@@ -47,5 +47,14 @@ def add_tests():
             for kind in [Plain, Sanitized] + ([Clients65] if name == "roce" else []):
                 add_test(kind, f"verbs/{program.name}/{name}", run_client, program, options)
 
+    # Two devices, so that a sender's GID can differ from its receiver's.
+    for program in builds.c_programs("efa"):
+        for kind in Plain, Sanitized, Clients65:
+            add_test(kind, f"efa/{program.name}", run_client, program, ["--device", "efa,efa"])
+
+    for program in builds.c_programs("hns"):
+        for kind in Plain, Sanitized, Clients65:
+            add_test(kind, f"hns/{program.name}", run_client, program, ["--device", "hns"])
+
 
 add_tests()

@@ -8,10 +8,11 @@
 
 #define MARGIN 64
 
-static enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode)
+static enum ibv_wc_opcode completion_opcode(const struct ibv_qp *qp, enum ibv_wr_opcode opcode)
 {
+    /* EFA's SRD calls a finished read a send. */
     if (opcode == IBV_WR_RDMA_READ)
-        return IBV_WC_RDMA_READ;
+        return qp->qp_type == IBV_QPT_DRIVER ? IBV_WC_SEND : IBV_WC_RDMA_READ;
     return is_send(opcode) ? IBV_WC_SEND : IBV_WC_RDMA_WRITE;
 }
 
@@ -20,8 +21,8 @@ static void request(struct endpoint *self, const struct work *work)
     assert_ok(try_send(self, work));
 
     struct ibv_wc wc = expect_send(self, work->id, IBV_WC_SUCCESS);
-    assert_int_equal(wc.opcode, completion_opcode(work->opcode));
-    if (work->opcode == IBV_WR_RDMA_READ)
+    assert_int_equal(wc.opcode, completion_opcode(self->qp, work->opcode));
+    if (wc.opcode == IBV_WC_RDMA_READ)
         assert_int_equal(wc.byte_len, work->length);
 }
 
@@ -46,7 +47,7 @@ static void check_receive(struct endpoint *self, const struct work *work)
     assert_int_equal(!!(wc.wc_flags & IBV_WC_WITH_IMM), has_immediate(work->opcode));
     if (has_immediate(work->opcode))
         assert_int_equal(wc.imm_data, work->immediate);
-    if (self->qp->qp_type == IBV_QPT_UD)
+    if (self->ah)
         assert_int_equal(wc.src_qp, self->remote.qpn);
 }
 
