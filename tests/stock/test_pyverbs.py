@@ -15,8 +15,8 @@ PYTHON = "/usr/bin/python3"  # the one that the package is built for
 SKIPS_RELEASE = "44"
 
 
-def skip_patterns(device):
-    lines = (HERE / "pyverbs-skips.txt").read_text().splitlines()
+def skip_patterns(file, device):
+    lines = (HERE / file).read_text().splitlines()
     rows = [line.split() for line in lines if line and not line.startswith("#")]
     return [pattern for pattern, *devices in rows if not devices or device in devices]
 
@@ -25,7 +25,9 @@ def package_version():
     return output("dpkg-query", "--show", "--showformat=${Version}", PACKAGE)
 
 
-class Pyverbs(Case):
+class Suite(Case):
+    skips = "pyverbs-skips.txt"
+
     def packaged_suite(self):
         if Path("/", SUITE, "run_tests.py").exists():
             return Path("/", SUITE)
@@ -46,7 +48,7 @@ class Pyverbs(Case):
         if package_version().split(".")[0] != SKIPS_RELEASE:
             self.skipTest(f"the list of skips is that of rdma-core {SKIPS_RELEASE}")
         matches = {pattern: {name for name in passed + skipped if fnmatchcase(name, pattern)}
-                   for pattern in skip_patterns(device)}
+                   for pattern in skip_patterns(self.skips, device)}
         self.assertEqual(set(skipped), set().union(*matches.values()))
         self.assertEqual([pattern for pattern, names in matches.items() if not names], [])
 
@@ -59,6 +61,8 @@ class Pyverbs(Case):
         with self.subTest("the list of skips"):
             self.check_skips(device, passed, skipped)
 
+
+class Pyverbs(Suite):
     def test_roce(self):
         self.check_suite("roce")
 
