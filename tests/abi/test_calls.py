@@ -24,17 +24,34 @@ FAILURES = [
     ("rdma_getaddrinfo", "c_int", -1),
     ("rsocket", "c_int", -1),
     ("rsend", "c_ssize_t", -1),
-    ("efadv_create_qp_ex", "c_void_p", None),
-    ("efadv_query_device", "c_int", errno.EOPNOTSUPP),
-    ("efadv_get_max_sq_depth", "c_int", -errno.EOPNOTSUPP),
-    ("hnsdv_is_supported", "c_bool", False),
-    ("hnsdv_open_device", "c_void_p", None),
-    ("hnsdv_query_device", "c_int", errno.EOPNOTSUPP),
     ("mlx5dv_is_supported", "c_bool", False),
     ("mlx5dv_open_device", "c_void_p", None),
     ("mlx5dv_init_obj", "c_int", errno.EOPNOTSUPP),
     ("mlx5dv_devx_get_event", "c_ssize_t", -1),
     ("mlx5dv_qp_cancel_posted_send_wrs", "c_int", -errno.EOPNOTSUPP),
+]
+
+# Objects of the default device, which is neither vendor's.
+OBJECTS = """
+device = c_void_p(call('ibv_get_device_list', POINTER(c_void_p), None)[0])
+context = c_void_p(call('ibv_open_device', c_void_p, device))
+pd = c_void_p(call('ibv_alloc_pd', c_void_p, context))
+attr = create_string_buffer(256)
+mr = c_void_p(call('ibv_reg_mr', c_void_p, pd, attr, c_size_t(256), 0))
+assert mr
+set_errno(0)
+"""
+VENDOR_FAILURES = [
+    ("efadv_create_driver_qp", "c_void_p", None, "pd, attr, 0"),
+    ("efadv_create_qp_ex", "c_void_p", None, "context, attr, attr, 256"),
+    ("efadv_create_cq", "c_void_p", None, "context, attr, attr, 256"),
+    ("efadv_query_device", "c_int", errno.EOPNOTSUPP, "context, attr, 256"),
+    ("efadv_query_mr", "c_int", errno.EOPNOTSUPP, "mr, attr, 256"),
+    ("efadv_get_max_sq_depth", "c_int", -errno.EOPNOTSUPP, "context, attr, 256"),
+    ("hnsdv_open_device", "c_void_p", None, "device, attr"),
+    ("hnsdv_create_qp", "c_void_p", None, "context, attr, attr"),
+    ("hnsdv_query_device", "c_int", errno.EOPNOTSUPP, "context, attr"),
+    ("hnsdv_query_dca_pool", "c_int", errno.EOPNOTSUPP, "context, attr, c_size_t(256)"),
 ]
 
 
@@ -46,6 +63,14 @@ class Calls(Case):
     def check_fails(self, name, result_type, result):
         self.assertEqual(self.evaluate(f"[call({name!r}, {result_type}), get_errno()]"),
                          [result, errno.EOPNOTSUPP])
+
+    def check_refuses_the_device(self, name, result_type, result, arguments):
+        self.assertEqual(
+            self.evaluate(f"[call({name!r}, {result_type}, {arguments}), get_errno()]", OBJECTS),
+            [result, errno.EOPNOTSUPP])
+
+    def test_hnsdv_is_supported(self):
+        self.assertIs(self.evaluate("call('hnsdv_is_supported', c_bool, device)", OBJECTS), False)
 
     def test_rdma_get_devices_writes_the_count(self):
         self.assertEqual(
@@ -68,6 +93,8 @@ class Calls(Case):
 
 for failure in FAILURES:
     add_test(Calls, f"{failure[0]}_fails", Calls.check_fails, *failure)
+for failure in VENDOR_FAILURES:
+    add_test(Calls, f"{failure[0]}_refuses_the_device", Calls.check_refuses_the_device, *failure)
 
 
 class Loading(Case):

@@ -10,7 +10,7 @@ from support.process import output
 PRIVATE_NODES = [f"IBVERBS_PRIVATE_{release}" for release in (34, 57, 59, 64, 65)]
 # ibv_devinfo and pyverbs import the first. The second is private, yet in the public header.
 PRIVATE_NAMES = ["ibv_query_gid_type", "ibv_wr_opcode_str"]
-VENDOR_SYMBOLS = {"libhns": {"hnsdv_open_device@@HNS_1.0"}}
+VENDOR_SYMBOLS = {"libhns": {"hnsdv_open_device@@HNS_1.0", "hnsdv_query_dca_pool@@HNS_1.0"}}
 
 
 def exports(directory, library):
