@@ -31,6 +31,16 @@ subdir('src')
 subdir('src/cli')
 subdir('src/demo')
 subdir('src/abi')
+subdir('src/python')
+
+# Beside the libraries, where the header hides rdma-core's only from a compiler that is sent there.
+install_data('include/infiniband/hnsdv.h', install_dir: product_dir / 'include/infiniband')
+
+# The build tree has both in the same places, as links to the source.
+foreach name, source : {'include': 'include', 'python': 'src/python'}
+  link = meson.current_build_dir() / 'src/abi' / name
+  run_command('ln', '-sfnT', meson.current_source_dir() / source, link, check: true)
+endforeach
 
 # The command is a link to the executable beside the libraries, here and where it is installed.
 custom_target(

@@ -16,6 +16,7 @@
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 #define NCCL_LIBRARY "NCCL_IBVERBS_LIB"
 #define ASAN_OPTIONS "ASAN_OPTIONS"
+#define PYTHON_PATH "PYTHONPATH"
 
 static const char *const variables[] = {
     SETTING_DEVICES, SETTING_FABRIC, SETTING_SHORTCUT, PRELOAD,
@@ -150,10 +151,31 @@ static bool apply_library_path(void)
            product_find_file(libraries[0], path) && set(NCCL_LIBRARY, path);
 }
 
+/* Only after apply_devices(), which has then checked the list. */
+static bool has_hns_device(void)
+{
+    const struct model *devices[MAX_DEVICES];
+    int count = *get(SETTING_DEVICES) ? model_parse_list(get(SETTING_DEVICES), devices) : 0;
+
+    for (int i = 0; i < count; i++)
+        if (!strcmp(devices[i]->name, "hns"))
+            return true;
+    return false;
+}
+
+/* Adds pyverbs.providers.hns to the user's pyverbs: see python/pyverbs/__init__.py. */
+static bool apply_python_path(void)
+{
+    char path[PATH_MAX];
+
+    return !has_hns_device() || (product_find_file("python", path) && put_first(PYTHON_PATH, path));
+}
+
 bool environment_apply(const struct options *options)
 {
     return apply_preload() && apply_library_path() && apply_devices(options) &&
-           apply_fabric(options) && (!options->no_shortcut || set(SETTING_SHORTCUT, "off"));
+           apply_python_path() && apply_fabric(options) &&
+           (!options->no_shortcut || set(SETTING_SHORTCUT, "off"));
 }
 
 static void print_export(const char *variable, const char *value)
@@ -173,4 +195,6 @@ void environment_print(void)
     for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
         if (*get(variables[i]))
             print_export(variables[i], get(variables[i]));
+    if (has_hns_device())
+        print_export(PYTHON_PATH, get(PYTHON_PATH));
 }

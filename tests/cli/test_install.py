@@ -17,6 +17,9 @@ class Install(Case):
         self.make_install(f"DESTDIR={self.dir}", "PREFIX=/usr")
         files = {str(path.relative_to(self.dir)) for path in self.dir.rglob("*") if path.is_file()}
         names = [library + suffix for library in builds.LIBRARIES for suffix in (".so", ".so.1")]
+        python = builds.SOURCE / "src/python"
+        names += [f"python/{path.relative_to(python)}" for path in python.rglob("*.py")]
+        names += ["include/infiniband/hnsdv.h"]
         self.assertEqual(files, {"usr/bin/softhca"} | {
             f"usr/lib/softhca/{name}" for name in [*names, "softhca", "softhca-demo"]})
 

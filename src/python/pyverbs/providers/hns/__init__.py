@@ -1,0 +1,1 @@
+"""HiSilicon's direct verbs, for softhca's hns device."""
