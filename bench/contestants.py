@@ -33,27 +33,30 @@ class Contestant:
         return figure
 
 
-def perftest(tool: str, size: int, iterations: int, *options: str) -> Callable[[Testbed], str]:
+def perftest(tool: str, size: int, iterations: int, *options: str,
+             model: str) -> Callable[[Testbed], str]:
     command = [tool, "-F", "-s", str(size), "-n", str(iterations), *options]
-    return lambda testbed: testbed.run_server_and_client(testbed.with_device(*command))
+    return lambda testbed: testbed.run_server_and_client(testbed.with_device(*command, model=model))
 
 
-def perftest_latency(tool: str, iterations: int, *options: str) -> Contestant:
+def perftest_latency(tool: str, iterations: int, *options: str, model: str = "roce") -> Contestant:
     """The summary has only two decimals of a microsecond, so take the median of -H's samples."""
     def median_ns(output: str) -> float:
         samples = re.findall(r"^\d+, (\S+)$", output, re.MULTILINE)
         return statistics.median(map(float, samples)) * 1e3
 
-    return Contestant(tool, perftest(tool, 8, iterations, "-H", *options), median_ns)
+    return Contestant(tool, perftest(tool, 8, iterations, "-H", *options, model=model), median_ns)
 
 
-def perftest_rate(tool: str, size: int, iterations: int, *options: str) -> Contestant:
+def perftest_rate(tool: str, size: int, iterations: int, *options: str,
+                  model: str = "roce") -> Contestant:
     """-N skips the search for the peak, whose time is quadratic in the iterations."""
     def messages_per_second(output: str) -> float:
         _size, _iterations, _peak, _average, millions = output.split("MsgRate[Mpps]")[1].split()[:5]
         return float(millions) * 1e6
 
-    return Contestant(tool, perftest(tool, size, iterations, "-N", *options), messages_per_second)
+    return Contestant(tool, perftest(tool, size, iterations, "-N", *options, model=model),
+                      messages_per_second)
 
 
 def ucx(test: str, size: int, iterations: int, column: str, factor: float) -> Contestant:
@@ -94,3 +97,16 @@ def own_client(program: str, *arguments: str) -> Contestant:
 def scale(figure: str, crowd: str, count: int, name: str = "bench-scale") -> Contestant:
     return replace(own_client("bench-scale", figure, crowd, str(count)), name=name,
                    is_difference=figure == "memory")
+
+
+def queue_memory(qps: str) -> Contestant:
+    """The bytes that working QPs take, less those of as many QPs that have no queue."""
+    def run(testbed: Testbed) -> str:
+        command = testbed.with_device(testbed.program("bench-dca"), model="hns")
+        return "".join(testbed.run_forking([*command, mode]) for mode in (qps, "idle"))
+
+    def difference(output: str) -> float:
+        working, idle = map(float, output.split())
+        return working - idle
+
+    return Contestant(f"{qps} QPs", run, difference, is_difference=qps == "dca")

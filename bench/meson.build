@@ -6,6 +6,7 @@ foreach client : ['mapped', 'scale', 'window']
   executable(
     'bench-' + client,
     client + '.c',
+    'resident.c',
     bench_sources,
     demo_verbs_sources,
     include_directories: src_include,

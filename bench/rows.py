@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
-from contestants import (Contestant, floor, own_client, perftest_latency, perftest_rate, scale,
-                         ucx_latency, ucx_rate)
+from contestants import (Contestant, floor, own_client, perftest_latency, perftest_rate,
+                         queue_memory, scale, ucx_latency, ucx_rate)
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -59,6 +60,18 @@ def beside_plain_rc(feature: str, *options: str) -> list[Row]:
                 rate(*options), replace(rate(), name="plain RC"))]
 
 
+def srd_beside_rc() -> list[Row]:
+    """perftest's defaults depend on the device, so both sides are told how to post."""
+    alike = ["--use_old_post_send", "--inline_size=0"]
+    srd = ["-c", "SRD", "-x", "0"]
+    latency = partial(perftest_latency, "ib_send_lat", 200_000, *alike)
+    rate = partial(perftest_rate, "ib_send_bw", 8, 2_000_000, "--cq-mod=1", *alike)
+    return [Row("SRD, `ib_send_lat` 8 B", MICROSECONDS,
+                latency(*srd, model="efa"), replace(latency(), name="RC"), must=1.3),
+            Row("SRD, `ib_send_bw` 8 B", MILLIONS_A_SECOND,
+                rate(*srd, model="efa"), replace(rate(), name="RC"), must=0.77)]
+
+
 def through_window(label: str, unit: Unit, figure: str) -> Row:
     return Row(f"Memory window, {label}", unit, own_client("bench-window", figure, "window"),
                replace(own_client("bench-window", figure, "region"), name="plain RC"))
@@ -96,6 +109,7 @@ ROWS = [
     *beside_plain_rc("ODP", "--odp"),
     through_window("write latency 8 B", MICROSECONDS, "latency"),
     through_window("write bandwidth 64 KiB", bandwidth(64 * KIB), "rate"),
+    *srd_beside_rc(),
     Row("Send latency, 10,000 idle QPs", MICROSECONDS,
         scale("latency", "qps", 10_000), NO_CROWD, must=1.2, goal=1.05),
     Row("Send latency, 64 idle peers", MICROSECONDS,
@@ -103,4 +117,6 @@ ROWS = [
     Row("Memory per QP", KIBIBYTES, scale("memory", "qps", 10_000), must=2),
     Row("Memory per busy peer", KIBIBYTES, scale("memory", "busy-peers", 16), must=2048),
     Row("Memory per quiet peer", KIBIBYTES, scale("memory", "quiet-peers", 64), goal=64),
+    Row("Queue memory, 10,000 DCA QPs, 16 at a time", KIBIBYTES,
+        queue_memory("dca"), queue_memory("ordinary"), must=0.1),
 ]

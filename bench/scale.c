@@ -11,6 +11,7 @@
 #include "base/compiler.h"
 #include "demo/measure.h"
 #include "pin.h"
+#include "resident.h"
 
 #define DURATION (200 * MILLISECOND)
 #define MAX_CROWD 1000000
@@ -95,27 +96,6 @@ static void crowd_dismiss(struct crowd *crowd)
             partner_join(&crowd->members[i].peer);
     }
     free(crowd->members);
-}
-
-/* Resident private memory, plus our share of what is shared: half, for a ring with two ends. */
-static double memory_in_use(void)
-{
-    const char *path = "/proc/self/smaps_rollup";
-    FILE *file = check_object(fopen(path, "re"), path);
-    char line[256];
-    double kibibytes = 0;
-    int fields = 0;
-
-    while (fgets(line, sizeof(line), file)) {
-        if (strstr(line, "Anonymous:") == line || strstr(line, "Pss_Shmem:") == line) {
-            kibibytes += strtod(strchr(line, ':') + 1, NULL);
-            fields++;
-        }
-    }
-    (void)fclose(file);
-    if (fields != 2)
-        errx(EXIT_FAILURE, "%s lacks Anonymous or Pss_Shmem", path);
-    return kibibytes * 1024;
 }
 
 static double latency_among(struct crowd *crowd, struct connection *connection)

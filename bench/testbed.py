@@ -29,8 +29,9 @@ class Testbed:
     fabric: Path
     cpus: tuple[int, int]  # the server's, then the client's
 
-    def with_device(self, *command: str) -> list[str]:
-        return [str(self.build / "softhca"), "run", "--fabric", str(self.fabric), "--", *command]
+    def with_device(self, *command: str, model: str = "roce") -> list[str]:
+        return [str(self.build / "softhca"), "run", "--fabric", str(self.fabric),
+                "--device", model, "--", *command]
 
     def program(self, name: str) -> str:
         return str(self.build / "bench" / name)
