@@ -9,8 +9,10 @@ version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 libibverbs = shared_library(
   'ibverbs',
   verbs_sources,
+  'efa/device.c',
+  'hns/device.c',
   c_args: fast_path_args + cc.get_supported_arguments('-fno-semantic-interposition'),
-  include_directories: src_include,
+  include_directories: [public_include, src_include],
   dependencies: [verbs_headers, threads],
   link_with: core,
   link_whole: verbs_versions,
@@ -31,7 +33,7 @@ foreach name, sources : {
   shared_library(
     name,
     sources,
-    include_directories: src_include,
+    include_directories: [public_include, src_include],
     dependencies: [verbs_headers, rdmacm_headers],
     link_args: library_link_args + version_script.format(map),
     link_depends: map,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/arena.h"
+#include "device/dca.h"
 #include "device/events.h"
 #include "device/numbers.h"
 #include "device/port.h"
@@ -15,6 +16,7 @@ struct context {
     struct number_pool numbers;
     struct event_queue async_events;
     struct arena arena;
+    struct dca_pool dca;
     uint64_t dm_bytes;
     int identity; /* a descriptor that stands for it */
 
@@ -24,6 +26,11 @@ struct context {
     uint32_t references;
     bool inherited;
 };
+
+static inline bool context_has_quirk(const struct context *context, enum quirk quirk)
+{
+    return context->device->model->quirks & quirk;
+}
 
 /* Allocates a zeroed object of `size` bytes that has no handle yet. NULL if there is no memory. */
 void *object_create(struct context *context, enum object_kind kind, size_t size, void *owner);

@@ -2,13 +2,21 @@
 
 #include <stdlib.h>
 
-int counter_create(struct context *context, bool of_bytes, struct counter **created)
+int counter_create(struct context *context, struct tally tally, struct counter **created)
 {
     *created = object_create(context, OBJECT_COUNTER, sizeof(**created), NULL);
     if (!*created)
         return -ENOMEM;
-    (*created)->tally.of_bytes = of_bytes;
-    return object_publish(&(*created)->object);
+    if (!tally.done)
+        tally.done = &(*created)->own[0];
+    if (!tally.failed)
+        tally.failed = &(*created)->own[1];
+    (*created)->tally = tally;
+
+    int error = object_publish(&(*created)->object);
+    if (!error)
+        *tally.done = *tally.failed = 0;
+    return error;
 }
 
 /* Takes `*spare` if the QP has no counters yet. */
@@ -53,7 +61,7 @@ void counters_detach(struct qp *qp)
             container_of(tallies->of[i], struct counter, tally)->object.users--;
 }
 
-uint64_t counter_read(struct counter *counter, const uint64_t *value)
+uint64_t counter_read(struct counter *counter, const _Atomic uint64_t *value)
 {
     HOLD_LANE(&counter->object.context->lane);
 
@@ -61,7 +69,7 @@ uint64_t counter_read(struct counter *counter, const uint64_t *value)
     return *value;
 }
 
-void counter_change(struct counter *counter, uint64_t *value, bool keep, uint64_t addend)
+void counter_change(struct counter *counter, _Atomic uint64_t *value, bool keep, uint64_t addend)
 {
     HOLD_LANE(&counter->object.context->lane);
 

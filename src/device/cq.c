@@ -152,7 +152,9 @@ int cq_create(struct context *context, const struct cq_request *request, struct 
 int cq_resize(struct cq *cq, uint32_t depth)
 {
     struct entries entries;
-    int error = allocate(cq, depth, &entries);
+    int error = context_has_quirk(cq->object.context, QUIRK_FEW_VERBS)
+                    ? -EOPNOTSUPP
+                    : allocate(cq, depth, &entries);
 
     if (error)
         return error;

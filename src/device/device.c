@@ -51,8 +51,10 @@ static void read_settings(void)
     count_or_error = read_link_options(&link);
     if (!count_or_error)
         count_or_error = model_parse_list(setting(SETTING_DEVICES, models[0].name), chosen);
-    for (int i = 0; i < count_or_error; i++)
+    for (int i = 0; i < count_or_error; i++) {
+        link.short_numbers = chosen[i]->quirks & QUIRK_SHORT_NUMBERS;
         all[i] = (struct device){chosen[i], i, device_guid(i), link};
+    }
 }
 
 int devices_list(const struct device **devices)

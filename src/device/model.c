@@ -7,6 +7,7 @@
 
 #include "base/compiler.h"
 #include "base/log.h"
+#include "transport/srd.h"
 
 static const struct limits generic_limits = {
     .objects =
@@ -35,12 +36,57 @@ static const struct limits generic_limits = {
     .send_depth = 1 << 15,
     .recv_depth = 1 << 15,
     .cq_depth = (1 << 22) - 1,
-    .sges = 30,
+    .send_sges = 30,
+    .recv_sges = 30,
+    .rdma_sges = 30,
     .inline_bytes = 1024,
     .message_bytes = 1U << 31,
+    .rdma_bytes = 1U << 31,
+    .datagram_bytes = 4096,
     .mtu = 4096,
     .completion_vectors = 16,
 };
+
+static const struct limits efa_limits = {
+    .objects =
+        {
+            [OBJECT_PD] = 256,
+            [OBJECT_MR] = 1 << 18,
+            [OBJECT_AH] = 1 << 10,
+            [OBJECT_CHANNEL] = 1 << 11,
+            [OBJECT_CQ] = 1 << 11,
+            [OBJECT_QP] = 1 << 10,
+            [OBJECT_BUFFER] = 1 << 15,
+            [OBJECT_THREAD_DOMAIN] = 1 << 10,
+            [OBJECT_COUNTER] = 1 << 11,
+        },
+    .access = ACCESS_LOCAL_WRITE | ACCESS_REMOTE_WRITE | ACCESS_REMOTE_READ,
+    .send_depth = 1 << 12,
+    .recv_depth = 1 << 15,
+    .cq_depth = (1 << 20) - 1,
+    .send_sges = 2,
+    .recv_sges = 3,
+    .rdma_sges = 1,
+    .inline_bytes = 80,
+    .message_bytes = 8928,
+    .rdma_bytes = 1U << 30,
+    .datagram_bytes = 8928,
+    .mtu = 4096,
+    .completion_vectors = 16,
+};
+
+/* The one code of mlx5's that users know by sight. */
+static const uint8_t generic_errors[STATUSES] = {[STATUS_RETRY_EXCEEDED] = 0x81};
+
+/* An SRD request's completion brings its own. */
+static const uint8_t efa_errors[STATUSES] = {
+    [STATUS_FLUSHED] = SRD_FLUSHED,
+    [STATUS_LOCAL_OPERATION] = SRD_BAD_HANDLE,
+    [STATUS_LOCAL_PROTECTION] = SRD_BAD_LKEY,
+    [STATUS_LOCAL_LENGTH] = SRD_TOO_LONG,
+};
+
+_Static_assert(MAX_DEVICES <= SRD_PORTS, "each device is a port");
 
 const struct model models[] = {
     {
@@ -51,6 +97,7 @@ const struct model models[] = {
         .link_layer = LINK_LAYER_ETHERNET,
         .services = SERVICES_CONNECTED | SERVICES_DATAGRAM | SERVICES_RAW,
         .limits = &generic_limits,
+        .vendor_errors = generic_errors,
     },
     {
         .name = "ib",
@@ -60,6 +107,30 @@ const struct model models[] = {
         .link_layer = LINK_LAYER_INFINIBAND,
         .services = SERVICES_CONNECTED | SERVICES_DATAGRAM,
         .limits = &generic_limits,
+        .vendor_errors = generic_errors,
+    },
+    {
+        .name = "efa",
+        .summary = "AWS's Elastic Fabric Adapter, with SRD",
+        .vendor_id = 0x1d0f,
+        .part_id = 0xefa2,
+        .link_layer = LINK_LAYER_UNSPECIFIED,
+        .services = SERVICES_DATAGRAM | SERVICES_SRD,
+        .quirks = QUIRK_STRICT_POSTS | QUIRK_FEW_VERBS | QUIRK_SHORT_NUMBERS,
+        .vendor_api = VENDOR_API_EFA,
+        .limits = &efa_limits,
+        .vendor_errors = efa_errors,
+    },
+    {
+        .name = "hns",
+        .summary = "HiSilicon's RoCE, with dynamic context attachment",
+        .vendor_id = 0x19e5,
+        .part_id = 0xa222,
+        .link_layer = LINK_LAYER_ETHERNET,
+        .services = SERVICES_CONNECTED | SERVICES_DATAGRAM | SERVICES_RAW,
+        .vendor_api = VENDOR_API_HNS,
+        .limits = &generic_limits,
+        .vendor_errors = generic_errors,
     },
 };
 const size_t model_count = ARRAY_SIZE(models);

@@ -9,7 +9,8 @@
 #define SOFTHCA_VENDOR_ID 0x025348
 
 enum link_layer {
-    LINK_LAYER_INFINIBAND = 1,
+    LINK_LAYER_UNSPECIFIED, /* ports have a GID alone */
+    LINK_LAYER_INFINIBAND,
     LINK_LAYER_ETHERNET,
 };
 
@@ -43,9 +44,13 @@ struct limits {
     uint32_t send_depth;
     uint32_t recv_depth;
     uint32_t cq_depth;
-    uint32_t sges;
+    uint32_t send_sges;
+    uint32_t recv_sges;
+    uint32_t rdma_sges;
     uint32_t inline_bytes;
     uint32_t message_bytes;
+    uint32_t rdma_bytes;
+    uint32_t datagram_bytes;
     uint32_t mtu;
     uint32_t completion_vectors;
 };
@@ -55,6 +60,23 @@ enum service_group {
     SERVICES_CONNECTED = 1 << 0, /* RC, UC and XRC */
     SERVICES_DATAGRAM = 1 << 1,
     SERVICES_RAW = 1 << 2,
+    SERVICES_SRD = 1 << 3,
+};
+
+/* Whose library of further calls it answers to. */
+enum vendor_api {
+    VENDOR_API_NONE,
+    VENDOR_API_EFA,
+    VENDOR_API_HNS,
+};
+
+enum quirk {
+    /* Sends must be signaled and have no other flag but inline; lists hold only sends; a QP in
+     * error takes nothing; RDMA is inline only by request; and what is too large is invalid. */
+    QUIRK_STRICT_POSTS = 1 << 0,
+    /* No resizing, moderation or timestamps for CQs, no change to a region, and no null region. */
+    QUIRK_FEW_VERBS = 1 << 1,
+    QUIRK_SHORT_NUMBERS = 1 << 2, /* QP numbers have 16 bits */
 };
 
 struct model {
@@ -64,7 +86,10 @@ struct model {
     uint32_t part_id;
     enum link_layer link_layer;
     uint32_t services;
+    uint32_t quirks;
+    enum vendor_api vendor_api;
     const struct limits *limits;
+    const uint8_t *vendor_errors; /* by status */
 };
 
 /* The first is the default. */

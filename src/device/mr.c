@@ -19,7 +19,7 @@ static int check_access(const struct context *context, uint32_t access)
 {
     if ((access & ~KNOWN_ACCESS) || ((access & ACCESS_REMOTE_CHANGE) && !needs_writing(access)))
         return -EINVAL;
-    return access & ~context->limits->access ? -EOPNOTSUPP : 0;
+    return access & ~(context->limits->access | ACCESS_HUGE_PAGES) ? -EOPNOTSUPP : 0;
 }
 
 static int check_range(const struct mr_request *request)
@@ -144,6 +144,8 @@ int mr_create_null(struct pd *pd, struct mr **created)
                                   .domain = pd->domain,
                                   .length = UINT64_MAX}};
 
+    if (context_has_quirk(pd->object.context, QUIRK_FEW_VERBS))
+        return -EOPNOTSUPP;
     return create(pd, OBJECT_MR, &model, created);
 }
 
@@ -170,7 +172,7 @@ int mr_change(struct mr *mr, uint32_t changes, struct pd *pd, const struct mr_re
     if (!(changes & MR_CHANGE_PD))
         pd = (struct pd *)mr->object.needs[0];
 
-    int error = check(context, &wanted);
+    int error = context_has_quirk(context, QUIRK_FEW_VERBS) ? -EOPNOTSUPP : check(context, &wanted);
     if (error)
         return error;
 

@@ -47,6 +47,19 @@ void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool b
         free(memory);
 }
 
+/* What has arrived was sent to the domain as it was. */
+static void count_handle(const struct ah *ah, int change)
+{
+    struct context *context = ah->object.context;
+
+    if (context->port.link_layer != LINK_LAYER_UNSPECIFIED)
+        return;
+
+    HOLD_LANE(&context->lane);
+    lane_catch_up(held_lane);
+    ah->domain->handles_to[ah->route.dest_lid] += change;
+}
+
 int ah_create(struct pd *pd, const struct path *path, struct ah **created)
 {
     struct context *context = pd->object.context;
@@ -62,5 +75,23 @@ int ah_create(struct pd *pd, const struct path *path, struct ah **created)
     ah->object.needs[0] = &pd->object;
     ah->domain = pd->domain;
     ah->route = route;
-    return object_publish(&ah->object);
+    error = object_publish(&ah->object);
+    if (!error)
+        count_handle(ah, 1);
+    return error;
+}
+
+int ah_destroy(struct ah *ah)
+{
+    count_handle(ah, -1);
+    return object_destroy(&ah->object);
+}
+
+uint16_t ah_number(const struct ah *ah)
+{
+    const uint32_t first_other = SRD_PORTS + 1;
+
+    if (ah->route.dest_lid)
+        return ah->route.dest_lid;
+    return first_other + gid_digest(&ah->route.destination) % (UNKNOWN_SENDER - first_other);
 }

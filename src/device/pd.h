@@ -5,7 +5,8 @@
 
 /* What a program's allocator is told that the memory is for. */
 enum queue_use {
-    USE_SEND_QUEUE = 1,
+    USE_POOL, /* none is needed yet: it will come from the context's pool */
+    USE_SEND_QUEUE,
     USE_RECV_QUEUE,
     USE_SHARED_RECV_QUEUE,
     USE_COMPLETION_QUEUE,
@@ -21,21 +22,26 @@ struct allocator {
 
 struct pd {
     struct object object;
-    const struct pd *domain;           /* itself, or what a parent domain stands for */
-    const struct allocator *allocator; /* or NULL */
+    struct pd *domain;                  /* itself, or what a parent domain stands for */
+    const struct allocator *allocator;  /* or NULL */
+    uint32_t handles_to[SRD_PORTS + 1]; /* address handles, by their port */
 };
 
 struct ah {
     struct object object;
-    const void *domain;
+    struct pd *domain;
     struct route route;
 };
 
-/* object_destroy() undoes each. */
+/* object_destroy() undoes these two. */
 int pd_create(struct context *context, struct pd **created);
 int pd_create_parent(struct pd *base, struct object *thread_domain,
                      const struct allocator *allocator, void *owner, struct pd **created);
+
 int ah_create(struct pd *pd, const struct path *path, struct ah **created);
+int ah_destroy(struct ah *ah);
+/* Handles for one address have the same. */
+uint16_t ah_number(const struct ah *ah);
 
 /* `pd` may be NULL. `borrowed` is whether the memory came from the program's allocator. */
 void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *borrowed);

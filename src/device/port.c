@@ -22,9 +22,18 @@ static struct gid link_local_gid(uint64_t interface_id)
     return gid;
 }
 
-static struct gid gid_of_lid(uint16_t lid)
+struct gid gid_of_lid(uint16_t lid)
 {
     return link_local_gid(device_guid(lid - 1));
+}
+
+/* 0 if it is no device's. */
+static uint16_t lid_of_gid(const struct gid *gid)
+{
+    uint16_t lid = gid->bytes[sizeof(*gid) - 1];
+    struct gid expected = gid_of_lid(lid);
+
+    return lid <= MAX_DEVICES && !memcmp(gid, &expected, sizeof(*gid)) ? lid : 0;
 }
 
 static void add_gid(struct port *port, struct gid gid, const char *interface)
@@ -132,6 +141,12 @@ int port_route(const struct port *port, const struct path *path, struct route *r
         .traffic_class = path->traffic_class,
         .global = path->global,
     };
+    if (port->link_layer == LINK_LAYER_UNSPECIFIED) {
+        /* We find the port by a LID that the program never sees, and deliver no header. */
+        route->dest_lid = lid_of_gid(&route->destination);
+        route->global = false;
+        return path->global ? 0 : -EINVAL;
+    }
     if (ethernet &&
         (!path->global || gid_is_ipv4(&route->source) != gid_is_ipv4(&route->destination)))
         return -EINVAL;

@@ -31,6 +31,8 @@ struct path {
 /* On Ethernet, takes the addresses that the host has now. */
 int port_init(struct port *port, const struct device *device);
 
+struct gid gid_of_lid(uint16_t lid);
+
 int port_route(const struct port *port, const struct path *path, struct route *route);
 /* Fills in the global part of the path that leads back to the sender of a datagram. */
 int port_path_back(const struct port *port, const uint8_t grh[GRH_SIZE], struct path *path);

@@ -10,13 +10,19 @@
 
 #define WORK_FLAGS (WORK_FENCE | WORK_SIGNALED | WORK_SOLICITED)
 
-/* Starts a request without data, after `staged` others. */
+static ALWAYS_INLINE const struct request_limits *limits_for(const struct qp *qp,
+                                                             const struct send_request *request)
+{
+    return operations[request->op].packet_op == PACKET_SEND ? &qp->rules.sends : &qp->rules.others;
+}
+
+/* Starts a request without data, after `staged` others. `op` is one that exists. */
 static ALWAYS_INLINE int request_begin(struct qp *qp, uint32_t staged, uint32_t op, uint64_t id,
                                        uint32_t flags, struct send_request **begun)
 {
     struct work_queue *queue = &qp->transport.send_queue;
 
-    if (unlikely(op >= WORK_OPS || operations[op].shape == SHAPE_NONE))
+    if (unlikely(((flags | qp->forced_flags) & qp->rules.flag_mask) != qp->rules.flag_value))
         return -EINVAL;
     if (unlikely(work_queue_held(queue) + staged >= queue->depth))
         return -ENOMEM;
@@ -42,7 +48,7 @@ static ALWAYS_INLINE void request_set_length(const struct qp *qp, struct send_re
                                              uint64_t length)
 {
     request->length = (uint32_t)length;
-    if (unlikely(length > qp->longest_message ||
+    if (unlikely(length > limits_for(qp, request)->bytes ||
                  (is_atomic(request->op) && length != sizeof(uint64_t))) &&
         !request->fault)
         request->fault = STATUS_LOCAL_LENGTH;
@@ -53,8 +59,8 @@ static ALWAYS_INLINE int request_set_sges(const struct qp *qp, struct send_reque
 {
     if (unlikely(request->flags & WORK_INLINE))
         return -EINVAL;
-    if (unlikely(count > qp->capacity.send_sges))
-        return -ENOMEM;
+    if (unlikely(count > limits_for(qp, request)->sges))
+        return qp->rules.oversize_error;
     request_set_length(qp, request, sges_copy(request->sges, sges, count));
     return 0;
 }
@@ -65,8 +71,8 @@ static ALWAYS_INLINE int request_add_inline(const struct qp *qp, struct send_req
     if (unlikely(is_fetch(request->op) || !request_has_buffers(request) ||
                  (request->length && !(request->flags & WORK_INLINE))))
         return -EINVAL;
-    if (unlikely(length > qp->capacity.inline_bytes - request->length))
-        return -ENOMEM;
+    if (unlikely(length > limits_for(qp, request)->inline_bytes - request->length))
+        return qp->rules.oversize_error;
     copy_bytes((uint8_t *)request->sges + request->length, data, length);
     request->flags |= WORK_INLINE;
     request->length += length;
@@ -109,18 +115,37 @@ static inline void request_set_binding(const struct qp *qp, struct send_request 
 static inline void request_set_destination(const struct qp *qp, struct send_request *request,
                                            const struct ah *ah, uint32_t qpn, uint32_t qkey)
 {
-    request->dest_qpn = qpn & QPN_MASK;
-    request->qkey = qkey;
-    *request_route(&qp->transport, request) = ah->route;
+    if (qp->transport.service == PACKET_SRD) {
+        *request_destination(&qp->transport, request) =
+            (struct srd_destination){qpn & QPN_MASK, qkey, ah->route.dest_lid};
+    } else {
+        request->dest_qpn = qpn & QPN_MASK;
+        request->qkey = qkey;
+        *request_route(&qp->transport, request) = ah->route;
+    }
     if (unlikely(ah->domain != qp->transport.domain))
         request->fault = STATUS_LOCAL_OPERATION;
 }
 
+static ALWAYS_INLINE bool qp_sends_datagrams(const struct qp *qp)
+{
+    return qp->transport.service & (PACKET_UD | PACKET_SRD);
+}
+
 /* The rest need the lane's lock. */
 
-static ALWAYS_INLINE bool qp_takes_sends(const struct qp *qp)
+/* `states` is one of the QP's rules. qp_end_post() follows, whatever this returns. */
+static ALWAYS_INLINE int qp_begin_post(struct qp *qp, uint32_t states)
 {
-    return likely(qp->transport.state >= QP_RTS && qp->transport.send_completions);
+    if (unlikely(!(states >> qp->transport.state & 1)))
+        return -EINVAL;
+    return unlikely(qp->loan.size) ? dca_attach(qp) : 0;
+}
+
+static ALWAYS_INLINE void qp_end_post(struct qp *qp)
+{
+    if (unlikely(qp->loan.size))
+        dca_settle(qp);
 }
 
 static ALWAYS_INLINE void qp_post_staged(struct qp *qp, uint32_t staged)
@@ -129,9 +154,5 @@ static ALWAYS_INLINE void qp_post_staged(struct qp *qp, uint32_t staged)
         qp->transport.send_queue.posted += staged;
         qp_sends_posted(&qp->transport);
     }
-}
-
-static ALWAYS_INLINE bool qp_takes_receives(const struct qp *qp)
-{
-    return likely(qp->transport.state != QP_RESET && qp->capacity.recv_sges);
+    qp_end_post(qp);
 }

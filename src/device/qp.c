@@ -48,8 +48,9 @@ static bool prune(const struct qp_kind *kind, struct qp_request *request)
 static bool within_limits(const struct limits *limits, const struct qp_capacity *capacity)
 {
     return capacity->send_depth <= limits->send_depth &&
-           capacity->recv_depth <= limits->recv_depth && capacity->send_sges <= limits->sges &&
-           capacity->recv_sges <= limits->sges && capacity->inline_bytes <= limits->inline_bytes;
+           capacity->recv_depth <= limits->recv_depth && capacity->send_sges <= limits->send_sges &&
+           capacity->recv_sges <= limits->recv_sges &&
+           capacity->inline_bytes <= limits->inline_bytes;
 }
 
 static bool can_share(const struct qp_kind *kind, const struct srq *srq)
@@ -66,11 +67,12 @@ static void free_qp(struct qp *qp)
     free(qp->transport.responder.receive);
     free(qp->transport.tallies);
     free(qp->transport.matcher);
+    free(qp->transport.srd);
     free(qp->spreading);
     free(qp);
 }
 
-static int init_send_queue(struct qp *qp, const struct qp_request *request)
+static int init_send_queue(struct qp *qp, const struct qp_request *request, enum queue_use use)
 {
     struct queue_pair *transport = &qp->transport;
     struct qp_capacity room = qp->capacity;
@@ -80,13 +82,13 @@ static int init_send_queue(struct qp *qp, const struct qp_request *request)
     transport->send_completions = request->send_cq ? &request->send_cq->queue : NULL;
 
     int error =
-        work_queue_init(&transport->send_queue, request->pd, USE_SEND_QUEUE, room.send_depth,
+        work_queue_init(&transport->send_queue, request->pd, use, room.send_depth,
                         send_request_size(transport->service, room.send_sges, room.inline_bytes));
     transport->send_queue.depth = qp->capacity.send_depth;
     return error;
 }
 
-static int init_recv_queue(struct qp *qp, const struct qp_request *request)
+static int init_recv_queue(struct qp *qp, const struct qp_request *request, enum queue_use use)
 {
     struct queue_pair *transport = &qp->transport;
     struct srq *srq = request->srq;
@@ -95,8 +97,8 @@ static int init_recv_queue(struct qp *qp, const struct qp_request *request)
     transport->recv_completions = cq ? &cq->queue : NULL;
     transport->recv_queue = srq ? &srq->queue : &transport->own_recv_queue;
     if (cq && !srq &&
-        recv_queue_init(&transport->own_recv_queue, request->pd, USE_RECV_QUEUE,
-                        qp->capacity.recv_depth, qp->capacity.recv_sges))
+        recv_queue_init(&transport->own_recv_queue, request->pd, use, qp->capacity.recv_depth,
+                        qp->capacity.recv_sges))
         return -ENOMEM;
     if (srq && srq->tags) {
         transport->matcher = malloc(sizeof(*transport->matcher));
@@ -125,11 +127,67 @@ static int init_spreading(struct qp *qp, const struct qp_request *request)
     return 0;
 }
 
-static uint32_t longest_message(const struct limits *limits, uint32_t service)
+static uint32_t longest_send(const struct limits *limits, uint32_t service)
 {
     if (service == PACKET_RAW)
         return limits->mtu + FRAME_OVERHEAD;
-    return service == PACKET_UD ? limits->mtu : limits->message_bytes;
+    return service == PACKET_UD ? limits->datagram_bytes : limits->message_bytes;
+}
+
+static struct posting_rules rules_of(const struct qp *qp, const struct qp_request *request)
+{
+    const struct limits *limits = qp->object.context->limits;
+    const struct qp_capacity *capacity = &qp->capacity;
+    struct posting_rules rules = {
+        .send_states = request->send_cq ? UINT8_MAX << QP_RTS & UINT8_MAX : 0,
+        .recv_states = capacity->recv_sges ? UINT8_MAX << QP_INIT & UINT8_MAX : 0,
+        .listed_ops = (1 << (WORK_SEND_INVALIDATE + 1)) - 1,
+        .oversize_error = -ENOMEM,
+        .sends = {capacity->send_sges, capacity->inline_bytes,
+                  longest_send(limits, qp->kind->service)},
+        .others = {min_u32(capacity->send_sges, limits->rdma_sges), capacity->inline_bytes,
+                   limits->rdma_bytes},
+    };
+
+    if (!context_has_quirk(qp->object.context, QUIRK_STRICT_POSTS))
+        return rules;
+    rules.flag_mask = UINT8_MAX & ~WORK_INLINE;
+    rules.flag_value = WORK_SIGNALED;
+    rules.send_states &= 1 << QP_RTS | 1 << QP_SQD;
+    rules.recv_states &= ~(1 << QP_ERROR);
+    rules.listed_ops = 1 << WORK_SEND | 1 << WORK_SEND_IMMEDIATE;
+    rules.oversize_error = -EINVAL;
+    if (!(request->options & QP_OPTION_INLINE_WRITES))
+        rules.others.inline_bytes = 0;
+    return rules;
+}
+
+static bool uses_pool(const struct qp *qp, const struct qp_request *request)
+{
+    return (request->options & QP_OPTION_DCA) && qp->object.context->dca.limits.unit &&
+           (qp->kind->type == QP_TYPE_RC || qp->kind->type == QP_TYPE_XRC_SEND) &&
+           !(request->srq && request->srq->tags);
+}
+
+static int init_srd(struct qp *qp, const struct qp_request *request)
+{
+    void *memory = malloc(srd_queue_size(&qp->transport));
+
+    if (memory)
+        srd_queue_init(&qp->transport, memory, request->options & QP_OPTION_UNSOLICITED);
+    return memory ? 0 : -ENOMEM;
+}
+
+static int init_queues(struct qp *qp, const struct qp_request *request)
+{
+    enum queue_use send_use = uses_pool(qp, request) ? USE_POOL : USE_SEND_QUEUE;
+    enum queue_use recv_use = uses_pool(qp, request) ? USE_POOL : USE_RECV_QUEUE;
+
+    if (init_recv_queue(qp, request, recv_use) || init_send_queue(qp, request, send_use))
+        return -ENOMEM;
+    if (uses_pool(qp, request))
+        qp->loan.size = dca_buffer_size(qp);
+    return qp->kind->service == PACKET_SRD ? init_srd(qp, request) : init_spreading(qp, request);
 }
 
 static int init(struct qp *qp, struct qp_request *request)
@@ -149,20 +207,20 @@ static int init(struct qp *qp, struct qp_request *request)
         qp->object.needs[i] = needs[i];
     qp->lane = &context->lane;
     qp->capacity = request->capacity;
-    qp->longest_message = longest_message(context->limits, kind->service);
+    qp->rules = rules_of(qp, request);
     qp->forced_flags = request->signal_all ? WORK_SIGNALED : 0;
     qp->openings = 1;
     qp->transport.service = kind->service;
     qp->transport.marks = kind->service | kind->marks;
     qp->transport.ignores_own_multicast = request->ignores_own_multicast;
     qp->transport.domain = request->pd ? request->pd->domain : NULL;
+    if (request->pd && context->port.link_layer == LINK_LAYER_UNSPECIFIED)
+        qp->transport.handles_to = request->pd->domain->handles_to;
     qp->transport.xrc_domain = request->xrcd;
     for (size_t i = 0; i < QP_EVENTS; i++)
         event_init(&qp->events[i], &qp->object,
                    kind->type == QP_TYPE_WORK_QUEUE ? EVENT_WQ_FATAL : event_types[i]);
-    if (init_recv_queue(qp, request) || init_send_queue(qp, request) || init_spreading(qp, request))
-        return -ENOMEM;
-    return 0;
+    return init_queues(qp, request);
 }
 
 static int add(struct qp *qp)
@@ -218,6 +276,7 @@ void qp_retire(struct qp *qp)
         return;
     qp->retired = true;
     transport_remove_qp(&qp->transport);
+    dca_settle(qp);
     numbers_return(&qp->object.context->numbers, qp->transport.number);
 }
 
@@ -236,6 +295,8 @@ static int withdraw(struct qp *qp)
         return error;
     lane_catch_up(qp->lane);
     qp_retire(qp);
+    qp->loan.pinned = false;
+    dca_settle(qp);
     counters_detach(qp);
     for (size_t i = 0; i < QP_EVENTS; i++)
         event_withdraw(&qp->object.context->async_events, &qp->events[i]);

@@ -13,11 +13,33 @@ struct qp_capacity {
     uint32_t inline_bytes;
 };
 
+/* What a request may be, as the QP's kind, capacity and device model make it. */
+struct posting_rules {
+    uint8_t flag_mask; /* of these flags, a send must have exactly `flag_value` */
+    uint8_t flag_value;
+    uint8_t send_states; /* a bit for each state in which it takes sends; likewise receives */
+    uint8_t recv_states;
+    uint16_t listed_ops; /* a bit for each operation that ibv_post_send() takes */
+    int16_t oversize_error;
+    struct request_limits {
+        uint16_t sges;
+        uint16_t inline_bytes;
+        uint32_t bytes;
+    } sends, others;
+};
+
+enum qp_option {
+    QP_OPTION_UNSOLICITED = 1 << 0, /* SRD: a write with immediate data needs no receive */
+    QP_OPTION_INLINE_WRITES = 1 << 1,
+    QP_OPTION_DCA = 1 << 2, /* if the context and the kind of QP allow it */
+};
+
 struct qp {
     struct object object;
     struct lane *lane;
     struct qp_capacity capacity;
-    uint32_t longest_message;
+    struct posting_rules rules;
+    struct dca_loan loan; /* of size 0 unless the QP uses the pool */
     uint8_t forced_flags; /* on every send request */
     bool retired;         /* it has left the fabric, and can only be destroyed */
     struct queue_pair transport;
@@ -40,6 +62,7 @@ struct qp_request {
     struct xrcd *xrcd;
     struct indirection *indirection;
     const struct spreading *hashing; /* with `indirection`: its key and fields */
+    uint32_t options;
     bool signal_all;
     bool ignores_own_multicast;
     void *owner;

@@ -16,6 +16,7 @@ static struct qp_settings settings_of(const struct qp *qp)
         .path_in = route_reverse_digest(&route),
         .qkey = attributes->qkey,
         .access = attributes->access,
+        .longest_datagram = context->limits->datagram_bytes,
         .mtu_log2 = attributes->mtu ? attributes->mtu + MTU_LOG2_OF_CODE_0
                                     : (uint32_t)__builtin_ctz(context->limits->mtu),
         .timeout = attributes->timeout,
@@ -49,6 +50,8 @@ int qp_modify(struct qp *qp, const struct qp_attributes *wanted, uint32_t mask)
         return -EINVAL;
     if (to == QP_RESET)
         qp->attributes = (struct qp_attributes){0};
+    if (from == QP_RTR)
+        qp->attributes.rnr_retries = qp->kind->spared & QP_RNR_RETRIES ? RNR_RETRY_FOREVER : 0;
     if (from == QP_RTS)
         qp->attributes.report_drained = false;
     qp_merge_attributes(&qp->attributes, wanted, mask);
@@ -59,6 +62,7 @@ int qp_modify(struct qp *qp, const struct qp_attributes *wanted, uint32_t mask)
     if (mask & QP_SEND_PSN)
         qp_set_send_psn(transport, wanted->send_psn & PSN_MASK);
     qp_enter_state(transport, to);
+    dca_settle(qp);
     return 0;
 }
 

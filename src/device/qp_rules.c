@@ -19,9 +19,11 @@ static const struct qp_kind kinds[] = {
     {QP_TYPE_UC, SERVICES_CONNECTED, PACKET_UC, 0, BOTH_QUEUES, CONNECTED, QP_PORT},
     {QP_TYPE_UD, SERVICES_DATAGRAM, PACKET_UD, 0, BOTH_QUEUES, WITH_PSNS | QP_QKEY, QP_PORT},
     {QP_TYPE_XRC_SEND, SERVICES_CONNECTED, PACKET_RC, PACKET_XRC, PART_SEND_QUEUE,
-     RELIABLE | REQUESTING, 0, RESPONDING},
+     RELIABLE | REQUESTING, 0, 0, RESPONDING},
     {QP_TYPE_XRC_RECV, SERVICES_CONNECTED, PACKET_RC, PACKET_XRC, PART_XRCD,
-     RELIABLE | RESPONDING, 0, REQUESTING},
+     RELIABLE | RESPONDING, 0, 0, REQUESTING},
+    {QP_TYPE_SRD, SERVICES_SRD, PACKET_SRD, 0, BOTH_QUEUES, WITH_PSNS | QP_QKEY | QP_RNR_RETRIES,
+     QP_PORT, QP_RNR_RETRIES},
     {QP_TYPE_RAW, SERVICES_RAW, PACKET_RAW, 0, BOTH_QUEUES, EVERY_KIND, QP_PORT},
     {QP_TYPE_WORK_QUEUE, SERVICES_RAW, PACKET_RAW, 0, PART_RECV_QUEUE, QP_STATE},
     {QP_TYPE_SPREADING, SERVICES_RAW, PACKET_RAW, 0, 0, EVERY_KIND, QP_PORT},
@@ -125,7 +127,8 @@ int qp_check_change(const struct qp_kind *kind, enum qp_state state, const struc
     uint32_t optional =
         step->optional & kind->attributes & ~(state == QP_SQD ? kind->permanent : 0);
 
-    return step->legal && !(required & ~mask) && !(mask & ~(QP_STATE | required | optional))
+    return step->legal && !(required & ~(mask | kind->spared)) &&
+                   !(mask & ~(QP_STATE | required | optional))
                ? 0
                : -EINVAL;
 }

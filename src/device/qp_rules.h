@@ -15,6 +15,7 @@ enum qp_type {
     /* Ours alone. */
     QP_TYPE_WORK_QUEUE = 1 << 16,
     QP_TYPE_SPREADING,
+    QP_TYPE_SRD,
 };
 
 enum qp_attribute {
@@ -85,6 +86,7 @@ struct qp_kind {
     uint32_t parts;
     uint32_t attributes; /* those that it has */
     uint32_t permanent;  /* of those, the ones that not even a drained QP may change */
+    uint32_t spared;     /* of those, the ones that it need never be given */
     uint32_t ignored;    /* those that it lacks, and lets pass */
 };
 

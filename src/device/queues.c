@@ -5,8 +5,9 @@ int work_queue_init(struct work_queue *queue, const struct pd *pd, enum queue_us
 {
     uint32_t slots = next_power_of_two(depth);
 
-    *queue = (struct work_queue){.stride = stride, .mask = slots - 1, .depth = depth};
-    if (!depth)
+    *queue = (struct work_queue){
+        .stride = stride, .mask = slots - 1, .depth = depth, .lent = use == USE_POOL};
+    if (!depth || queue->lent)
         return 0;
     queue->entries = pd_alloc_queue(pd, use, slots * stride, &queue->borrowed);
     return queue->entries ? 0 : -ENOMEM;

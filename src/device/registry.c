@@ -90,6 +90,7 @@ static void disinherit(struct context *context)
         transport->link->shortcut = NULL;
     retire_queues(context);
     lane_forget(&context->lane);
+    srd_answers_forget(&transport->srd_answers);
     guard_forget(&transport->guard);
     arena_close(&context->arena);
 }
@@ -240,6 +241,7 @@ void context_release(struct context *context)
     pthread_mutex_lock(&registry_lock);
     if (!--context->references) {
         list_remove(&context->node);
+        dca_pool_destroy(&context->dca);
         transport_destroy(&context->lane.transport);
         objects_destroy_table(&context->objects);
         pages_free(context, sizeof(*context));

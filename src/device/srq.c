@@ -61,7 +61,7 @@ int srq_create(const struct srq_request *request, struct srq **created)
 
     if (!context->limits->objects[OBJECT_SRQ])
         return -EOPNOTSUPP;
-    if (!depth_is_legal(context, request->depth) || request->sges > context->limits->sges)
+    if (!depth_is_legal(context, request->depth) || request->sges > context->limits->recv_sges)
         return -EINVAL;
 
     struct srq *srq = *created = object_create(context, OBJECT_SRQ, sizeof(*srq), request->owner);

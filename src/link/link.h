@@ -1,6 +1,7 @@
 /* The seam between the transport and whatever carries its packets.
  *
- * The caller serialises all calls on one link. A link calls its sink only from poll(). */
+ * The caller serialises all calls on one link. A link calls its sink and its waiters only from
+ * poll(). */
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +21,15 @@ struct link_sink;
 /* A sender's place in the queue for room. The sender may leave it with list_remove(). */
 struct link_waiter {
     struct list node;
+    void (*resume)(struct link_waiter *waiter); /* when its turn has come */
 };
+
+static inline void link_waiter_init(struct link_waiter *waiter,
+                                    void (*resume)(struct link_waiter *waiter))
+{
+    list_init(&waiter->node);
+    waiter->resume = resume;
+}
 
 enum link_room {
     LINK_HAS_ROOM,
@@ -38,7 +47,7 @@ struct link_space {
 struct link_receipt {
     uint64_t serial;
     uint32_t qpn;
-    uint32_t last_psn;
+    uint32_t last_psn; /* or for SRD, the request's tag */
 };
 
 /* The responder's standing permission for one QP's peer to write into one region. */
@@ -57,12 +66,11 @@ struct link_sink {
     struct verdict (*receive)(struct link_sink *sink, const struct packet *packet,
                               const uint8_t *payload);
     /* A lossless link reports on every packet with PACKET_WANTS_VERDICT, in order. Of a run of
-     * one QP's packets that were all done, it may report only the last. */
+     * one QP's packets that were all done, it may report only the last, unless they are SRD's. */
     void (*judged)(struct link_sink *sink, const struct link_receipt *receipt,
                    struct verdict verdict);
     /* Any other link passes on those verdicts that arrive. */
     void (*answered)(struct link_sink *sink, uint32_t qpn, struct verdict verdict);
-    void (*resume)(struct link_sink *sink, struct link_waiter *waiter);
 };
 
 /* Writes that the initiator places itself. */

@@ -13,6 +13,8 @@ enum packet_op {
     PACKET_WRITE,
     PACKET_ATOMIC_WRITE,
     PACKET_FLUSH,
+    PACKET_UNSOLICITED_WRITE, /* these two are SRD's */
+    PACKET_PROBE,
     PACKET_READ, /* it and the atomics need a response */
     PACKET_COMPARE_SWAP,
     PACKET_FETCH_ADD,
@@ -27,17 +29,18 @@ enum packet_flag {
     PACKET_UC = 1 << 1,
     PACKET_UD = 1 << 2,
     PACKET_RAW = 1 << 3,
+    PACKET_SRD = 1 << 4,
 
-    PACKET_XRC = 1 << 4,       /* with PACKET_RC: the payload starts with a struct xrc_header */
-    PACKET_MULTICAST = 1 << 5, /* `dest_qpn` names only a listener */
-    PACKET_FIRST = 1 << 6,
-    PACKET_LAST = 1 << 7,
-    PACKET_IMMEDIATE = 1 << 8,
-    PACKET_INVALIDATE = 1 << 9, /* `immediate` is a key */
-    PACKET_SOLICITED = 1 << 10,
-    PACKET_TARGETED = 1 << 11,      /* `target` is present */
-    PACKET_WANTS_VERDICT = 1 << 12, /* the sender must learn what became of it */
-    PACKET_WANTS_GRANT = 1 << 13,   /* the sender would rather have placed this write itself */
+    PACKET_XRC = 1 << 5,       /* with PACKET_RC: the payload starts with a struct xrc_header */
+    PACKET_MULTICAST = 1 << 6, /* `dest_qpn` names only a listener */
+    PACKET_FIRST = 1 << 7,
+    PACKET_LAST = 1 << 8,
+    PACKET_IMMEDIATE = 1 << 9,
+    PACKET_INVALIDATE = 1 << 10, /* `immediate` is a key */
+    PACKET_SOLICITED = 1 << 11,
+    PACKET_TARGETED = 1 << 12,      /* `target` is present */
+    PACKET_WANTS_VERDICT = 1 << 13, /* the sender must learn what became of it */
+    PACKET_WANTS_GRANT = 1 << 14,   /* the sender would rather have placed this write itself */
     PACKET_LINK_FLAG = 1 << 15,     /* the link's own */
 };
 
@@ -51,7 +54,10 @@ struct packet_target {
 struct packet {
     struct packet_target target; /* without PACKET_TARGETED, the link may use these bytes */
     uint8_t op;
-    uint8_t mtu_log2;
+    union {
+        uint8_t mtu_log2;
+        uint8_t ports; /* SRD: the source's and the destination's */
+    };
     uint16_t flags;
     uint32_t dest_qpn;
     uint32_t source_qpn;
@@ -59,7 +65,7 @@ struct packet {
     uint32_t length; /* of the payload */
     union {
         uint32_t path; /* RC and UC: a digest of the source and destination addresses */
-        uint32_t qkey; /* UD */
+        uint32_t qkey; /* UD and SRD */
     };
     uint32_t immediate;
     uint32_t link_word; /* the link's own */

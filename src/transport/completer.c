@@ -1,4 +1,4 @@
-#include "transport/operations.h"
+#include "transport/payloads.h"
 #include "transport/roles.h"
 
 /* Finishes the oldest request. If that overruns the CQ, the rest have been flushed on return. */
@@ -36,6 +36,8 @@ COLD void completer_flush(struct queue_pair *qp)
 {
     struct requester *requester = &qp->requester;
 
+    if (qp->srd)
+        srd_abandon(qp, true);
     /* Ahead of everything else that this failure completes. */
     if (requester->failure && requester->failed_index == requester->completed) {
         enum status status = requester->failure;
@@ -86,7 +88,7 @@ static ALWAYS_INLINE void finish_acknowledged(struct queue_pair *qp)
         finish(qp, request, STATUS_SUCCESS);
     }
 
-    if (unlikely(requester->draining)) {
+    if (unlikely(requester->draining) && (!qp->srd || list_empty(&qp->srd->active))) {
         requester->draining = false;
         if (qp->settings.report_drained)
             qp_raise(qp, QP_EVENT_DRAINED);
@@ -135,7 +137,6 @@ static enum status take_response(struct queue_pair *qp, const struct send_reques
                                  const struct packet *packet, const uint8_t *payload)
 {
     uint32_t missing = request->length - qp->requester.fetched;
-    struct spans spans;
 
     if (packet->op == PACKET_READ_REFUSAL)
         return STATUS_REMOTE_ACCESS;
@@ -144,9 +145,7 @@ static enum status take_response(struct queue_pair *qp, const struct send_reques
     if (!qp_mtu_agrees(qp, packet) ||
         (packet->flags & PACKET_LAST ? packet->length != missing : packet->length >= missing))
         return STATUS_LOCAL_LENGTH;
-    if (!spans_map(&spans, &qp->transport->keys, qp->domain, ACCESS_LOCAL_WRITE, request->sges,
-                   qp->requester.fetched, packet->length) ||
-        !spans_scatter(&qp->transport->guard, &spans, payload))
+    if (!payload_store(qp, request, qp->requester.fetched, payload, packet->length))
         return STATUS_LOCAL_PROTECTION;
     return STATUS_SUCCESS;
 }

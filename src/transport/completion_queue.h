@@ -18,8 +18,12 @@ enum status {
     STATUS_REMOTE_OPERATION = 11,
     STATUS_RETRY_EXCEEDED = 12,
     STATUS_RNR_RETRY_EXCEEDED = 13,
+    STATUS_REMOTE_INVALID_DATAGRAM = 15,
+    STATUS_REMOTE_ABORT = 16,
+    STATUS_RESPONSE_TIMEOUT = 20,
     STATUS_TAG_FAILED = 22,
     STATUS_RENDEZVOUS_INCOMPLETE = 23,
+    STATUSES,
 };
 
 enum completion_op {
@@ -50,6 +54,9 @@ enum completion_flag {
     COMPLETION_DATA_VALID = 1 << 6,
 };
 
+/* As `source_lid` on EFA: the receiver has no address handle for the sender. */
+#define UNKNOWN_SENDER 0xffff
+
 struct completion {
     uint64_t id;
     struct work_queue *queue; /* polling this returns `retires` slots to `queue` */
@@ -63,7 +70,8 @@ struct completion {
     uint8_t flags;
     uint8_t status;
     uint8_t op;
-    uint32_t tag_context; /* or a frame's flow tag */
+    uint8_t cause;        /* of a failure, where the status does not tell it */
+    uint32_t tag_context; /* or a frame's flow tag, or on EFA the sender's port */
     uint64_t tag;
     uint64_t timestamp;
 };

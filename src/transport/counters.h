@@ -1,6 +1,8 @@
 /* Completion counters. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/compiler.h"
 
 /* In the order of the flags of verbs. */
@@ -15,8 +17,8 @@ enum counted {
 };
 
 struct tally {
-    uint64_t done;
-    uint64_t failed;
+    _Atomic uint64_t *done; /* the program may be watching these */
+    _Atomic uint64_t *failed;
     bool of_bytes; /* `done` is not of requests */
 };
 
@@ -25,13 +27,20 @@ struct tallies {
     struct tally *of[UNCOUNTED + 1];
 };
 
+static inline void tally_add(_Atomic uint64_t *value, uint64_t addend)
+{
+    /* After the data. Its partner is the acquire with which the program watches the value. */
+    atomic_store_explicit(value, atomic_load_explicit(value, memory_order_relaxed) + addend,
+                          memory_order_release);
+}
+
 static inline void tallies_count(const struct tallies *tallies, enum counted what, bool done,
                                  uint32_t bytes)
 {
     struct tally *tally = unlikely(tallies) ? tallies->of[what] : NULL;
 
     if (tally && done)
-        tally->done += tally->of_bytes ? bytes : 1;
+        tally_add(tally->done, tally->of_bytes ? bytes : 1);
     else if (tally)
-        tally->failed++;
+        tally_add(tally->failed, 1);
 }

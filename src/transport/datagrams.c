@@ -36,7 +36,7 @@ void datagram_deliver(struct queue_pair *qp, const struct packet *packet, const 
         qp->transport->qkey_violations++;
         return;
     }
-    if (length > 1U << qp->settings.mtu_log2 || !recv_queue_available(queue) ||
+    if (length > qp->settings.longest_datagram || !recv_queue_available(queue) ||
         GRH_SIZE + length > recv_queue_next(queue)->length)
         return;
 
@@ -52,6 +52,8 @@ void datagram_deliver(struct queue_pair *qp, const struct packet *packet, const 
         completion->flags |= route->global ? COMPLETION_GRH : 0;
         completion->source_lid = route->source_lid;
         completion->service_level = route->service_level;
+        if (qp->handles_to)
+            receive_name_sender(qp, completion, route->source_lid);
     }
 }
 

@@ -14,6 +14,7 @@ enum access {
     ACCESS_BIND = 1 << 4,
     ACCESS_ZERO_BASED = 1 << 5,
     ACCESS_ON_DEMAND = 1 << 6,
+    ACCESS_HUGE_PAGES = 1 << 7, /* only a hint */
     ACCESS_FLUSH_GLOBAL = 1 << 8,
     ACCESS_FLUSH_PERSISTENT = 1 << 9,
 };

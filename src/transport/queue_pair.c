@@ -60,7 +60,8 @@ static void discard_requests(struct queue_pair *qp)
     if (qp->matcher)
         qp->matcher->outcome = TAG_NONE;
     if (qp->state != QP_RESET &&
-        (qp->matcher || work_queue_held(&receives->work) != recv_queue_available(receives)))
+        (qp->matcher || qp->srd ||
+         work_queue_held(&receives->work) != recv_queue_available(receives)))
         completions_purge(qp->recv_completions, qp->number);
     if (!shares_recv_queue(qp)) {
         receives->claimed = receives->work.posted;
@@ -74,6 +75,8 @@ static void reset(struct queue_pair *qp)
 
     timer_stop(&qp->timer);
     list_remove(&qp->waiter.node);
+    if (qp->srd)
+        srd_abandon(qp, false);
     discard_requests(qp);
     xrc_give_back(qp);
     qp->requester = (struct requester){

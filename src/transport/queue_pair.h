@@ -40,6 +40,7 @@ struct qp_settings {
     uint32_t path_in;
     uint32_t qkey;
     uint32_t access;
+    uint16_t longest_datagram;
     uint8_t mtu_log2;
     uint8_t timeout; /* 4.096 us times two to this power; 0 for never */
     uint8_t retries;
@@ -119,7 +120,7 @@ struct queue_pair {
     struct transport *transport;
     const void *domain;
     uint32_t number;
-    uint8_t service; /* PACKET_RC, PACKET_UC, PACKET_UD or PACKET_RAW */
+    uint8_t service; /* a packet flag */
     uint8_t marks;   /* the flags of all its requests: the service, and for XRC PACKET_XRC */
     bool ignores_own_multicast;
     uint8_t state;
@@ -135,6 +136,8 @@ struct queue_pair {
     struct completion_queue *recv_completions;
     struct recv_queue own_recv_queue;
 
+    struct srd_queue *srd;       /* NULL for other services */
+    const uint32_t *handles_to;  /* on EFA, how many its domain has for each port; or NULL */
     struct tallies *tallies;     /* NULL unless it has counters */
     struct tag_matcher *matcher; /* NULL unless its receive queue matches tags */
     uint64_t identity;           /* unlike its number, never used again */

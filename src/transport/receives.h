@@ -87,6 +87,20 @@ static inline void receive_fail(struct queue_pair *qp, const struct recv_request
     qp_fail(qp);
 }
 
+static ALWAYS_INLINE void receive_describe(struct completion *completion,
+                                           const struct packet *packet, uint32_t length)
+{
+    completion->length = length;
+    completion->source_qpn = packet->source_qpn & QPN_MASK;
+    if (packet->op == PACKET_WRITE)
+        completion->op = COMPLETED_RECEIVE_WRITE;
+    if (packet->flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE)) {
+        completion->immediate = packet->immediate;
+        completion->flags |=
+            packet->flags & PACKET_IMMEDIATE ? COMPLETION_IMMEDIATE : COMPLETION_INVALIDATED;
+    }
+}
+
 /* Completes a receive with the message of `length` bytes that this packet ends. */
 static ALWAYS_INLINE struct completion *receive_deliver(struct queue_pair *qp,
                                                         const struct recv_request *request,
@@ -99,14 +113,14 @@ static ALWAYS_INLINE struct completion *receive_deliver(struct queue_pair *qp,
     if (unlikely(!completion))
         return NULL;
     tallies_count(qp->tallies, COUNT_RECEIVES, true, length);
-    completion->length = length;
-    completion->source_qpn = packet->source_qpn & QPN_MASK;
-    if (packet->op == PACKET_WRITE)
-        completion->op = COMPLETED_RECEIVE_WRITE;
-    if (packet->flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE)) {
-        completion->immediate = packet->immediate;
-        completion->flags |=
-            packet->flags & PACKET_IMMEDIATE ? COMPLETION_IMMEDIATE : COMPLETION_INVALIDATED;
-    }
+    receive_describe(completion, packet, length);
     return completion;
+}
+
+/* EFA gives the number of an address handle where others give a LID. Ours is the port's. */
+static inline void receive_name_sender(const struct queue_pair *qp, struct completion *completion,
+                                       uint32_t port)
+{
+    completion->source_lid = port <= SRD_PORTS && qp->handles_to[port] ? port : UNKNOWN_SENDER;
+    completion->tag_context = port;
 }

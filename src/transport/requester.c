@@ -1,8 +1,5 @@
-#include "transport/operations.h"
+#include "transport/payloads.h"
 #include "transport/roles.h"
-
-/* A Q_Key with this bit asks for the QP's own. */
-#define QKEY_OF_QP (1U << 31)
 
 /* One packet's share of a request. */
 struct piece {
@@ -85,28 +82,6 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
     return piece;
 }
 
-static ALWAYS_INLINE bool find_data(const struct queue_pair *qp, struct send_request *request,
-                                    uint32_t offset, uint32_t length, struct spans *spans)
-{
-    /* As on hardware, a fetch's buffers are checked when the response comes. */
-    if (operations[request->op].shape != SHAPE_DATA)
-        spans_set_plain(spans, request_operands(qp, request),
-                        is_atomic(request->op) ? sizeof(struct atomic_operands) : 0);
-    else if (request->flags & WORK_INLINE)
-        spans_set_plain(spans, (uint8_t *)request->sges + offset, length);
-    else
-        return spans_map(spans, &qp->transport->keys, qp->domain, 0, request->sges, offset, length);
-    return true;
-}
-
-static NOINLINE bool all_data_is_registered(const struct queue_pair *qp,
-                                            struct send_request *request)
-{
-    struct spans spans;
-
-    return find_data(qp, request, 0, request->length, &spans);
-}
-
 static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request *request,
                                      struct piece piece, const struct spans *data,
                                      struct link_space space)
@@ -122,7 +97,7 @@ static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request 
         space.packet->target.key = request->rkey;
         space.packet->target.length = request->length - requester->offset;
     } else if (qp->service == PACKET_UD) {
-        space.packet->qkey = request->qkey & QKEY_OF_QP ? qp->settings.qkey : request->qkey;
+        space.packet->qkey = qp_outgoing_qkey(qp, request->qkey);
         memcpy(space.payload, request_route(qp, request), sizeof(struct route));
         space.payload += sizeof(struct route);
     }
@@ -137,14 +112,10 @@ static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request 
                                 psn + qp_packets(qp, piece.bytes) - 1);
 }
 
-/* A bad key anywhere in a message is found before any of it leaves. */
 static ALWAYS_INLINE bool load_piece(struct queue_pair *qp, struct send_request *request,
                                      struct piece piece, struct spans *data)
 {
-    if (likely(find_data(qp, request, qp->requester.offset, piece.bytes, data) &&
-               ((piece.flags & (PACKET_FIRST | PACKET_LAST)) != PACKET_FIRST ||
-                all_data_is_registered(qp, request)) &&
-               spans_make_plain(&qp->transport->guard, data, piece.bytes)))
+    if (likely(payload_load(qp, request, qp->requester.offset, piece.bytes, data)))
         return true;
     completer_fail(qp, qp->requester.next, STATUS_LOCAL_PROTECTION);
     return false;
@@ -273,6 +244,10 @@ void requester_transmit(struct queue_pair *qp)
 {
     struct requester *requester = &qp->requester;
 
+    if (unlikely(qp->srd)) {
+        srd_start_posted(qp);
+        return;
+    }
     while (may_transmit(qp)) {
         struct send_request *request = qp_request(qp, requester->next);
         bool starting = requester->next == requester->started;

@@ -224,8 +224,9 @@ static ALWAYS_INLINE enum verdict_kind execute(struct queue_pair *qp, const stru
         return execute_read(qp, packet);
     if (packet->op == PACKET_ATOMIC_WRITE)
         return execute_atomic_write(qp, packet, payload);
-    return packet->op == PACKET_FLUSH ? flush_execute(qp, packet)
-                                      : execute_atomic(qp, packet, payload);
+    if (packet->op > PACKET_READ)
+        return execute_atomic(qp, packet, payload);
+    return packet->op == PACKET_FLUSH ? flush_execute(qp, packet) : VERDICT_INVALID;
 }
 
 static COLD struct verdict out_of_sequence(struct queue_pair *qp, const struct packet *packet)

@@ -48,6 +48,17 @@ bool datagram_read_route(const struct packet *packet, const uint8_t *payload, st
 void datagram_deliver(struct queue_pair *qp, const struct packet *packet, const struct route *route,
                       const uint8_t *data);
 
+/* srd_requester.c and srd_responder.c are SRD's own two halves. */
+void srd_start_posted(struct queue_pair *qp);
+void srd_judged(struct queue_pair *qp, const struct link_receipt *receipt, struct verdict verdict);
+void srd_receive_response(struct queue_pair *qp, const struct packet *packet,
+                          const uint8_t *payload);
+/* Ends the requests in progress, with completions if `flush`. */
+void srd_abandon(struct queue_pair *qp, bool flush);
+/* `qp` may be NULL. */
+struct verdict srd_receive(struct queue_pair *qp, const struct packet *packet,
+                           const uint8_t *payload);
+
 /* The rest of these are each in the file of their name. */
 struct verdict xrc_receive(struct queue_pair *qp, const struct packet *packet,
                            const uint8_t *payload);
@@ -109,6 +120,12 @@ static inline void packet_address(struct packet *packet, const struct queue_pair
     packet->source_qpn = qp->number;
     packet->psn = psn & PSN_MASK;
     packet->path = qp->settings.path_out;
+}
+
+/* A Q_Key with the top bit asks for the QP's own. */
+static inline uint32_t qp_outgoing_qkey(const struct queue_pair *qp, uint32_t qkey)
+{
+    return qkey >> 31 ? qp->settings.qkey : qkey;
 }
 
 static inline bool qp_can_receive(const struct queue_pair *qp)

@@ -19,7 +19,9 @@ static struct verdict receive(struct link_sink *sink, const struct packet *packe
 {
     struct queue_pair *qp = find_qp(sink, packet->dest_qpn);
 
-    if (unlikely(packet->flags & PACKET_MULTICAST)) {
+    if (unlikely(packet->flags & (PACKET_SRD | PACKET_MULTICAST))) {
+        if (packet->flags & PACKET_SRD)
+            return srd_receive(qp, packet, payload);
         groups_receive(container_of(sink, struct transport, sink), packet, payload);
         return dropped;
     }
@@ -48,7 +50,9 @@ static void judged(struct link_sink *sink, const struct link_receipt *receipt,
 {
     struct queue_pair *qp = find_qp(sink, receipt->qpn);
 
-    if (qp)
+    if (qp && unlikely(qp->srd))
+        srd_judged(qp, receipt, verdict);
+    else if (qp)
         recovery_judged(qp, receipt, verdict);
 }
 
@@ -60,11 +64,10 @@ static void answered(struct link_sink *sink, uint32_t qpn, struct verdict verdic
         recovery_answered(qp, verdict);
 }
 
-static void resume(struct link_sink *sink, struct link_waiter *waiter)
+static void resume(struct link_waiter *waiter)
 {
     struct queue_pair *qp = container_of(waiter, struct queue_pair, waiter);
 
-    (void)sink;
     /* Responses go first: their number is bounded, so they cannot starve requests for long. */
     answers_transmit(qp);
     requester_transmit(qp);
@@ -76,7 +79,7 @@ int transport_init(struct transport *transport, const struct transport_events *e
     *transport = (struct transport){
         .events = events,
         .port = port,
-        .sink = {.receive = receive, .judged = judged, .answered = answered, .resume = resume},
+        .sink = {.receive = receive, .judged = judged, .answered = answered},
         .qps = pages_alloc(QP_TABLE_BYTES),
     };
     timers_init(&transport->timers);
@@ -91,6 +94,7 @@ int transport_init(struct transport *transport, const struct transport_events *e
 
 void transport_destroy(struct transport *transport)
 {
+    srd_answers_forget(&transport->srd_answers);
     guard_close(&transport->guard);
     xrc_destroy_table(transport);
     keys_destroy(&transport->keys);
@@ -106,7 +110,7 @@ void transport_attach(struct transport *transport, struct link *link)
 void transport_add_qp(struct transport *transport, struct queue_pair *qp)
 {
     qp->transport = transport;
-    list_init(&qp->waiter.node);
+    link_waiter_init(&qp->waiter, resume);
     list_init(&qp->borrower);
     timer_init(&qp->timer, recovery_expire);
     qp->identity = ++transport->serial;

@@ -8,6 +8,7 @@
 #include "transport/groups.h"
 #include "transport/guard.h"
 #include "transport/queue_pair.h"
+#include "transport/srd.h"
 #include "transport/tags.h"
 
 /* The numbers of one transport's QPs differ modulo this. */
@@ -32,6 +33,7 @@ struct transport {
     bool received; /* a receive has completed since the owner cleared this */
     struct link_sink sink;
     struct guard guard;
+    struct srd_answers srd_answers;
     struct xrc_target **targets; /* like `qps`; NULL until there is one */
     struct timers timers;
     struct subscriptions subscriptions;

@@ -16,6 +16,7 @@ struct work_queue {
     /* As on hardware, a request holds its slot until its completion, or a later one of the same
      * queue, has been polled. A poster may read this without the transport's lock. */
     atomic_uint retired;
+    bool lent;     /* for the owner: `entries` is from a pool, and goes back when it is idle */
     bool borrowed; /* for the owner: `entries` is from the program's allocator */
 };
 

@@ -162,6 +162,7 @@ static void connect_qp(struct owner *owner)
         .path_in = owner->port.lid,
         .qkey = QKEY,
         .access = owner->region.access,
+        .longest_datagram = 1U << config->mtu_log2,
         .mtu_log2 = config->mtu_log2,
         .timeout = config->timeout,
         .retries = config->retries,

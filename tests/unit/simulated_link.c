@@ -161,7 +161,7 @@ static void resume_waiters(struct simulated_link *self)
         struct link_waiter *waiter = container_of(self->waiters.next, struct link_waiter, node);
 
         list_remove(&waiter->node);
-        self->link.sink->resume(self->link.sink, waiter);
+        waiter->resume(waiter);
     }
 }
 

@@ -68,7 +68,7 @@ int ibv_destroy_ah(struct ibv_ah *ah)
 {
     struct ah *found = ah_of(ah);
 
-    return view_finish(ah, found ? object_destroy(&found->object) : -ENOENT);
+    return view_finish(ah, found ? ah_destroy(found) : -ENOENT);
 }
 
 int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_num, struct ibv_wc *wc,

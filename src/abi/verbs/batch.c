@@ -42,8 +42,9 @@ static ALWAYS_INLINE struct send_request *begin(struct ibv_qp_ex *qp, enum work_
     if (likely(!batch->error))
         note(batch, request_begin(view->qp, batch->staged++, op, qp->wr_id, qp->wr_flags,
                                   &batch->request));
-    batch->lacks_destination = (view->qp->transport.marks & (PACKET_UD | PACKET_XRC)) &&
-                               operations[op].shape != SHAPE_LOCAL;
+    batch->lacks_destination =
+        (view->qp->transport.marks & (PACKET_UD | PACKET_SRD | PACKET_XRC)) &&
+        operations[op].shape != SHAPE_LOCAL;
     return batch->request;
 }
 
@@ -164,7 +165,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn
 {
     struct qp_view *view = VIEW(qp, qp);
 
-    note(&view->batch, ah && view->qp->transport.service == PACKET_UD ? 0 : -EINVAL);
+    note(&view->batch, ah && qp_sends_datagrams(view->qp) ? 0 : -EINVAL);
     if (ah && current(view))
         request_set_destination(view->qp, view->batch.request, VIEW(ah, ah)->ah, qpn, qkey);
     view->batch.lacks_destination = false;
@@ -209,31 +210,46 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
         wr_set_inline_data(qp, buffers[i].addr, buffers[i].length);
 }
 
-static void wr_start(struct ibv_qp_ex *qp)
+/* A QP that uses the pool must keep its buffer while requests are staged in it. */
+static COLD int pin_buffer(struct qp *qp)
 {
-    lock_acquire(&VIEW(qp, qp)->qp->batch_lock);
-    VIEW(qp, qp)->batch = (struct batch){0};
+    HOLD_LANE(qp->lane);
+
+    qp->loan.pinned = true;
+    return qp_begin_post(qp, qp->rules.send_states);
 }
 
-static void wr_abort(struct ibv_qp_ex *qp)
+static void wr_start(struct ibv_qp_ex *qp)
 {
-    lock_release(&VIEW(qp, qp)->qp->batch_lock);
+    struct qp_view *view = VIEW(qp, qp);
+
+    lock_acquire(&view->qp->batch_lock);
+    view->batch = (struct batch){.error = unlikely(view->qp->loan.size) ? pin_buffer(view->qp) : 0};
 }
 
 static int wr_complete(struct ibv_qp_ex *qp)
 {
     struct qp *self = VIEW(qp, qp)->qp;
     struct batch *batch = &VIEW(qp, qp)->batch;
+    int error = batch->error;
 
     lane_lock(self->lane);
-    note(batch, qp_takes_sends(self) && !batch->lacks_destination ? 0 : -EINVAL);
-
-    int error = batch->error;
     if (likely(!error))
-        qp_post_staged(self, batch->staged);
+        error = batch->lacks_destination ? -EINVAL : qp_begin_post(self, self->rules.send_states);
+    self->loan.pinned = false;
+    qp_post_staged(self, error ? 0 : batch->staged);
     lane_unlock(self->lane);
     lock_release(&self->batch_lock);
     return as_errno(error);
+}
+
+static void wr_abort(struct ibv_qp_ex *qp)
+{
+    int saved_errno = errno;
+
+    VIEW(qp, qp)->batch.error = -ECANCELED;
+    wr_complete(qp);
+    errno = saved_errno;
 }
 
 void install_batch_ops(struct qp_view *view, uint64_t flags)

@@ -25,10 +25,10 @@ int _ibv_query_comp_cntr_caps(struct ibv_context *context, struct ibv_comp_cntr_
     return copy_out(caps, caps_size, &ours, sizeof(ours));
 }
 
-struct ibv_comp_cntr *ibv_create_comp_cntr(struct ibv_context *context,
-                                           struct ibv_comp_cntr_init_attr *cc_attr)
+struct ibv_comp_cntr *create_counter(struct ibv_context *context,
+                                     struct ibv_comp_cntr_init_attr *init, void *done, void *failed)
 {
-    const struct newer_comp_cntr_init_attr *attr = (const void *)cc_attr;
+    const struct newer_comp_cntr_init_attr *attr = (const void *)init;
 
     if (attr->comp_mask || attr->flags || attr->type > NEWER_COUNTER_OF_BYTES)
         return as_null(-EINVAL);
@@ -37,11 +37,18 @@ struct ibv_comp_cntr *ibv_create_comp_cntr(struct ibv_context *context,
     if (!view)
         return NULL;
 
-    int error = counter_create(context_of(context), attr->type, &view->counter);
+    int error = counter_create(context_of(context), (struct tally){done, failed, attr->type},
+                               &view->counter);
     if (error)
         return view_abandon(view, error);
     view->public.handle = view->counter->object.handle;
     return (struct ibv_comp_cntr *)view;
+}
+
+struct ibv_comp_cntr *ibv_create_comp_cntr(struct ibv_context *context,
+                                           struct ibv_comp_cntr_init_attr *cc_attr)
+{
+    return create_counter(context, cc_attr, NULL, NULL);
 }
 
 int ibv_destroy_comp_cntr(struct ibv_comp_cntr *comp_cntr)
@@ -63,9 +70,9 @@ int ibv_qp_attach_comp_cntr(struct ibv_qp *qp, struct ibv_comp_cntr *comp_cntr,
     return as_errno(counter_attach(counter, found, wanted->op_mask));
 }
 
-static uint64_t *value_of(struct counter *counter, bool errors)
+static _Atomic uint64_t *value_of(struct counter *counter, bool errors)
 {
-    return errors ? &counter->tally.failed : &counter->tally.done;
+    return errors ? counter->tally.failed : counter->tally.done;
 }
 
 static int change(struct ibv_comp_cntr *public, bool errors, bool keep, uint64_t addend)

@@ -23,6 +23,9 @@ static int read_request(struct ibv_context *context, const struct ibv_cq_init_at
                         struct cq_request *request)
 {
     uint32_t flags = flags_of(init);
+    uint64_t offered = context_has_quirk(context_of(context), QUIRK_FEW_VERBS)
+                           ? IBV_WC_STANDARD_FLAGS
+                           : OUR_WC_FLAGS;
     bool has_parent = init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD;
 
     *request = (struct cq_request){
@@ -38,7 +41,7 @@ static int read_request(struct ibv_context *context, const struct ibv_cq_init_at
         (has_parent &&
          (!belongs_to(context, request->parent) || request->parent->domain == request->parent)))
         return -EINVAL;
-    if ((init->wc_flags & ~(uint64_t)OUR_WC_FLAGS) || (flags & ~OUR_CQ_FLAGS))
+    if ((init->wc_flags & ~offered) || (flags & ~OUR_CQ_FLAGS))
         return -EOPNOTSUPP;
     return 0;
 }
@@ -97,6 +100,8 @@ int op_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
 
     if (!found || attr->attr_mask >= IBV_CQ_ATTR_RESERVED)
         return as_errno(-EINVAL);
+    if (context_has_quirk(found->object.context, QUIRK_FEW_VERBS))
+        return as_errno(-EOPNOTSUPP);
     if (attr->attr_mask & IBV_CQ_ATTR_MODERATE)
         cq_moderate(found, attr->moderate.cq_count, attr->moderate.cq_period * MICROSECOND);
     return 0;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "abi/vendors.h"
 #include "abi/verbs/entry_points.h"
 #include "abi/verbs/ops.h"
 #include "base/system.h"
@@ -10,17 +11,24 @@
 
 static struct device_view views[MAX_DEVICES];
 
+static const struct vendor_calls vendors[] = {
+    [VENDOR_API_EFA] = {.efa = &efa_calls},
+    [VENDOR_API_HNS] = {.hns = &hns_calls},
+};
+
 static void describe_devices(void)
 {
     const struct device *devices;
 
     for (int i = 0; i < devices_list(&devices); i++) {
         struct ibv_device *public = &views[i].public;
+        const struct model *model = devices[i].model;
         const char *sysfs = ibv_get_sysfs_path();
 
         views[i].device = &devices[i];
-        public->node_type = IBV_NODE_CA;
-        public->transport_type = IBV_TRANSPORT_IB;
+        vendor_calls_set(public, &vendors[model->vendor_api]);
+        public->node_type = model->link_layer ? IBV_NODE_CA : IBV_NODE_UNSPECIFIED;
+        public->transport_type = model->link_layer ? IBV_TRANSPORT_IB : IBV_TRANSPORT_UNSPECIFIED;
         (void)snprintf(public->name, sizeof(public->name), "softhca%d", i);
         (void)snprintf(public->dev_name, sizeof(public->dev_name), "uverbs%d", i);
         (void)snprintf(public->dev_path, sizeof(public->dev_path),

@@ -85,6 +85,16 @@ struct newer_qp_attach_comp_cntr_attr {
     uint32_t op_mask;
 };
 
+/* The older struct is the start of the newer. */
+static inline struct ibv_qp_init_attr_ex extend_qp_init_attr(const struct ibv_qp_init_attr *attr,
+                                                             struct ibv_pd *pd)
+{
+    struct ibv_qp_init_attr_ex init = {.comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd};
+
+    memcpy(&init, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+    return init;
+}
+
 /* These repeat the newest header where we are built with it. */
 int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed);
 struct ibv_mr *ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *mr_init_attr);

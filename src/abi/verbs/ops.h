@@ -57,6 +57,12 @@ int op_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_rec
 struct ibv_qp *op_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr);
 
 /* What the files that define them share. */
+struct ibv_qp *create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *init,
+                         uint32_t type, uint32_t options);
+/* `done` and `failed` are where the program wants the values, or NULL. */
+struct ibv_comp_cntr *create_counter(struct ibv_context *context,
+                                     struct ibv_comp_cntr_init_attr *init, void *done,
+                                     void *failed);
 void install_batch_ops(struct qp_view *view, uint64_t flags);
 /* Of ibv_qp_create_send_ops_flags, those that this kind of QP has. */
 uint64_t batch_ops_of(const struct qp_kind *kind);
@@ -74,3 +80,9 @@ struct path path_from_public(const struct ibv_ah_attr *attr);
 struct ibv_ah_attr path_to_public(const struct path *path);
 
 #pragma GCC visibility pop
+
+/* Keeps a program from naming the types that are ours alone. */
+static inline uint32_t public_qp_type(const struct ibv_qp_init_attr_ex *init)
+{
+    return min_u32(init->qp_type, IBV_QPT_DRIVER);
+}

@@ -22,6 +22,9 @@ SAME_VALUE(COMPLETED_FETCH_ADD, IBV_WC_FETCH_ADD);
 SAME_VALUE(COMPLETED_RECEIVE, IBV_WC_RECV);
 SAME_VALUE(COMPLETED_RECEIVE_WRITE, IBV_WC_RECV_RDMA_WITH_IMM);
 SAME_VALUE(STATUS_BIND_FAILED, IBV_WC_MW_BIND_ERR);
+SAME_VALUE(STATUS_REMOTE_INVALID_DATAGRAM, IBV_WC_REM_INV_RD_REQ_ERR);
+SAME_VALUE(STATUS_REMOTE_ABORT, IBV_WC_REM_ABORT_ERR);
+SAME_VALUE(STATUS_RESPONSE_TIMEOUT, IBV_WC_RESP_TIMEOUT_ERR);
 SAME_VALUE(STATUS_TAG_FAILED, IBV_WC_TM_ERR);
 SAME_VALUE(STATUS_RENDEZVOUS_INCOMPLETE, IBV_WC_TM_RNDV_INCOMPLETE);
 SAME_VALUE(COMPLETED_BIND, IBV_WC_BIND_MW);
@@ -35,10 +38,21 @@ SAME_VALUE(COMPLETION_DATA_VALID, IBV_WC_TM_DATA_VALID);
 SAME_VALUE(COMPLETION_GRH, IBV_WC_GRH);
 SAME_VALUE(COMPLETION_IMMEDIATE, IBV_WC_WITH_IMM);
 
-/* The one code of mlx5's that users know by sight. */
-static uint32_t vendor_error(const struct completion *completion)
+static ALWAYS_INLINE uint32_t vendor_error(const struct cq *cq, const struct completion *completion)
 {
-    return completion->status == STATUS_RETRY_EXCEEDED ? 0x81 : 0;
+    if (likely(completion->status == STATUS_SUCCESS))
+        return 0;
+    return completion->cause ? completion->cause
+                             : cq->object.context->device->model->vendor_errors[completion->status];
+}
+
+static ALWAYS_INLINE const struct completion *take(struct cq *cq)
+{
+    const struct completion *completion = completions_take(&cq->queue);
+
+    if (unlikely(completion->queue->lent) && completion->op < COMPLETED_RECEIVE)
+        dca_settle(container_of(completion->queue, struct qp, transport.send_queue));
+    return completion;
 }
 
 int op_poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions)
@@ -51,13 +65,13 @@ int op_poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions)
     if (count > capacity)
         count = capacity > 0 ? capacity : 0;
     for (int i = 0; i < count; i++) {
-        const struct completion *completion = completions_take(&self->queue);
+        const struct completion *completion = take(self);
 
         completions[i] = (struct ibv_wc){
             .wr_id = completion->id,
             .status = completion->status,
             .opcode = completion->op,
-            .vendor_err = vendor_error(completion),
+            .vendor_err = vendor_error(self, completion),
             .byte_len = completion->length,
             .imm_data = completion->immediate,
             .qp_num = completion->qpn,
@@ -78,7 +92,7 @@ static int next_poll(struct ibv_cq_ex *cq)
 
     if (count <= 0)
         return count ? -count : ENOENT;
-    view->current = *completions_take(&view->cq->queue);
+    view->current = *take(view->cq);
     lane_unlock(view->cq->lane);
     cq->wr_id = view->current.id;
     cq->status = view->current.status;
@@ -113,7 +127,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
     }
 
 DEFINE_READER(opcode, enum ibv_wc_opcode, current->op)
-DEFINE_READER(vendor_err, uint32_t, vendor_error(current))
+DEFINE_READER(vendor_err, uint32_t, vendor_error(VIEW(cq, cq)->cq, current))
 DEFINE_READER(byte_len, uint32_t, current->length)
 DEFINE_READER(imm_data, __be32, current->immediate)
 DEFINE_READER(qp_num, uint32_t, current->qpn)

@@ -50,29 +50,27 @@ void set_binding(const struct qp *qp, struct send_request *request, struct ibv_m
         (struct binding){info->length, region ? region->region.lkey : 0, info->mw_access_flags});
 }
 
-static COLD int stage_without_buffers(struct qp *qp, struct send_request *request,
-                                      const struct ibv_send_wr *wr)
-{
-    if (request->op == WORK_BIND)
-        set_binding(qp, request, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
-    /* The rest have no form in this interface. */
-    return request->op == WORK_BIND || request->op == WORK_INVALIDATE ? 0 : -EINVAL;
-}
-
 static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_send_wr *wr)
 {
     struct send_request *request;
-    int error = request_begin(qp, staged, wr->opcode, wr->wr_id, wr->send_flags, &request);
+    uint32_t op = wr->opcode;
 
+    if (unlikely(op >= WORK_OPS || !(qp->rules.listed_ops >> op & 1)))
+        return -EINVAL;
+
+    int error = request_begin(qp, staged, op, wr->wr_id, wr->send_flags, &request);
     if (unlikely(error))
         return error;
     request->immediate = wr->imm_data;
     if (unlikely(request->fault))
         return 0;
-    if (unlikely(!request_has_buffers(request)))
-        return stage_without_buffers(qp, request, wr);
+    if (unlikely(!request_has_buffers(request))) {
+        if (op == WORK_BIND)
+            set_binding(qp, request, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+        return 0;
+    }
     request->srq_number = wr->qp_type.xrc.remote_srqn;
-    if (qp->transport.service == PACKET_UD) {
+    if (qp_sends_datagrams(qp)) {
         if (unlikely(!wr->wr.ud.ah))
             return -EINVAL;
         request_set_destination(qp, request, VIEW(ah, wr->wr.ud.ah)->ah, wr->wr.ud.remote_qpn,
@@ -96,7 +94,7 @@ int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr *
         lock_acquire(&self->batch_lock);
     lane_lock(self->lane);
 
-    int error = qp_takes_sends(self) ? 0 : -EINVAL;
+    int error = qp_begin_post(self, self->rules.send_states);
     for (; wr && likely(!error && !(error = stage(self, staged, wr))); wr = wr->next)
         staged++;
     qp_post_staged(self, staged);
@@ -143,14 +141,15 @@ static ALWAYS_INLINE int report(int error, struct ibv_recv_wr *wr, struct ibv_re
 static ALWAYS_INLINE int post_to_qp(struct qp *self, struct ibv_recv_wr *wr,
                                     struct ibv_recv_wr **bad_wr)
 {
-    int error = -EINVAL;
-
     lane_lock(self->lane);
-    if (qp_takes_receives(self)) {
+
+    int error = qp_begin_post(self, self->rules.recv_states);
+    if (likely(!error)) {
         recv_queue_prepare(&self->transport.own_recv_queue, self->lane);
         error = post_receives(&self->transport.own_recv_queue, &wr);
         qp_receives_posted(&self->transport);
     }
+    qp_end_post(self);
     lane_unlock(self->lane);
     return report(error, wr, bad_wr);
 }

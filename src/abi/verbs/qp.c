@@ -92,11 +92,10 @@ static void present(struct qp_view *view, enum ibv_qp_type type, void *qp_contex
     list_init(&view->siblings);
 }
 
-struct ibv_qp *op_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init)
+struct ibv_qp *create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *init,
+                         uint32_t type, uint32_t options)
 {
-    const struct qp_kind *kind = init->qp_type < IBV_QPT_DRIVER
-                                     ? qp_kind_of(context_of(context)->device->model, init->qp_type)
-                                     : NULL;
+    const struct qp_kind *kind = qp_kind_of(context_of(context)->device->model, type);
     struct qp_request request;
     struct spreading hashing;
     int error = check_features(kind, init);
@@ -111,6 +110,7 @@ struct ibv_qp *op_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
     struct qp_view *view = request.owner = view_create(context, sizeof(*view));
     if (!view)
         return NULL;
+    request.options = options;
     error = qp_create(context_of(context), &request, &view->qp);
     if (error)
         return view_abandon(view, error);
@@ -127,17 +127,16 @@ struct ibv_qp *op_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_a
     return &view->public;
 }
 
+struct ibv_qp *op_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init)
+{
+    return create_qp(context, init, public_qp_type(init), 0);
+}
+
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-    struct ibv_qp_init_attr_ex init = {0};
+    struct ibv_qp_init_attr_ex init = extend_qp_init_attr(qp_init_attr, pd);
+    struct ibv_qp *qp = pd_of(pd) ? op_create_qp_ex(pd->context, &init) : as_null(-EINVAL);
 
-    if (!pd_of(pd))
-        return as_null(-EINVAL);
-    memcpy(&init, qp_init_attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
-    init.comp_mask = IBV_QP_INIT_ATTR_PD;
-    init.pd = pd;
-
-    struct ibv_qp *qp = op_create_qp_ex(pd->context, &init);
     qp_init_attr->cap = init.cap;
     return qp;
 }

@@ -43,6 +43,7 @@ static struct ibv_device_attr describe_device(const struct context *context)
 {
     const struct limits *limits = context->limits;
     const uint32_t *objects = limits->objects;
+    int fetches = has(context, SERVICES_CONNECTED) ? MAX_FETCHES : 0;
 
     return (struct ibv_device_attr){
         .fw_ver = SOFTHCA_VERSION,
@@ -55,24 +56,24 @@ static struct ibv_device_attr describe_device(const struct context *context)
         .max_qp = (int)objects[OBJECT_QP],
         .max_qp_wr = (int)limits->send_depth,
         .device_cap_flags = capabilities(context),
-        .max_sge = (int)limits->sges,
-        .max_sge_rd = (int)limits->sges,
+        .max_sge = (int)limits->send_sges,
+        .max_sge_rd = (int)limits->rdma_sges,
         .max_cq = (int)objects[OBJECT_CQ],
         .max_cqe = (int)limits->cq_depth,
         .max_mr = (int)objects[OBJECT_MR],
         .max_pd = (int)objects[OBJECT_PD],
-        .max_qp_rd_atom = MAX_FETCHES,
-        .max_res_rd_atom = MAX_FETCHES * (int)objects[OBJECT_QP],
-        .max_qp_init_rd_atom = MAX_FETCHES,
-        .atomic_cap = IBV_ATOMIC_HCA,
+        .max_qp_rd_atom = fetches,
+        .max_res_rd_atom = fetches * (int)objects[OBJECT_QP],
+        .max_qp_init_rd_atom = fetches,
+        .atomic_cap = fetches ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
         .max_mw = (int)objects[OBJECT_MW],
         .max_mcast_grp = (int)objects[OBJECT_ATTACHMENT],
         .max_mcast_qp_attach = (int)objects[OBJECT_ATTACHMENT],
         .max_total_mcast_qp_attach = (int)objects[OBJECT_ATTACHMENT],
         .max_ah = (int)objects[OBJECT_AH],
         .max_srq = (int)objects[OBJECT_SRQ],
-        .max_srq_wr = (int)limits->recv_depth,
-        .max_srq_sge = (int)limits->sges,
+        .max_srq_wr = objects[OBJECT_SRQ] ? (int)limits->recv_depth : 0,
+        .max_srq_sge = objects[OBJECT_SRQ] ? (int)limits->recv_sges : 0,
         .max_pkeys = 1,
         .local_ca_ack_delay = 15,
         .phys_port_cnt = 1,
@@ -119,9 +120,6 @@ int op_query_device_ex(struct ibv_context *context, const struct ibv_query_devic
     const struct context *self = context_of(context);
     struct ibv_device_attr_ex ours = {
         .orig_attr = describe_device(self),
-        .completion_timestamp_mask = UINT64_MAX,
-        .hca_core_clock = SECOND / 1000,
-        .cq_mod_caps = {UINT16_MAX, UINT16_MAX},
         .max_dm_size = self->limits->dm_bytes,
         .phys_port_cnt_ex = 1,
     };
@@ -129,6 +127,11 @@ int op_query_device_ex(struct ibv_context *context, const struct ibv_query_devic
     if ((input && input->comp_mask) || size < sizeof(ours.orig_attr))
         return as_errno(-EINVAL);
     ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
+    if (!context_has_quirk(self, QUIRK_FEW_VERBS)) {
+        ours.completion_timestamp_mask = UINT64_MAX;
+        ours.hca_core_clock = SECOND / 1000;
+        ours.cq_mod_caps = (struct ibv_cq_moderation_caps){UINT16_MAX, UINT16_MAX};
+    }
     describe_paging(self->limits, &ours);
     if (has(self, SERVICES_RAW))
         describe_steering(self->limits, &ours);
@@ -143,7 +146,8 @@ int op_query_device_ex(struct ibv_context *context, const struct ibv_query_devic
 
 int op_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
 {
-    (void)context;
+    if (context_has_quirk(context_of(context), QUIRK_FEW_VERBS))
+        return as_errno(-EOPNOTSUPP);
     if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
         return as_errno(-EINVAL);
     /* As with mlx5, the whole count of ticks is in the nanoseconds. */
@@ -155,6 +159,11 @@ int op_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values
 static bool is_ethernet(const struct context *context)
 {
     return context->port.link_layer == LINK_LAYER_ETHERNET;
+}
+
+static uint32_t gid_table_size(const struct context *context)
+{
+    return context->port.link_layer ? GID_TABLE_SIZE : 1;
 }
 
 static uint32_t qkey_violations(struct context *context)
@@ -179,12 +188,13 @@ int op_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_att
         .state = IBV_PORT_ACTIVE,
         .max_mtu = mtu,
         .active_mtu = mtu,
-        .gid_tbl_len = GID_TABLE_SIZE,
+        .gid_tbl_len = (int)gid_table_size(self),
         .port_cap_flags = ethernet ? IBV_PORT_IP_BASED_GIDS : 0,
         .max_msg_sz = self->limits->message_bytes,
         .qkey_viol_cntr = qkey_violations(self),
         .pkey_tbl_len = 1,
-        .lid = self->port.addresses.lid,
+        .lid = self->port.link_layer ? self->port.addresses.lid : 0,
+        .lmc = !self->port.link_layer,
         .sm_lid = self->port.link_layer == LINK_LAYER_INFINIBAND ? SUBNET_MANAGER_LID : 0,
         .max_vl_num = 1,
         .active_width = WIDTH_4X,
@@ -219,7 +229,7 @@ static int find_gid(struct ibv_context *context, uint32_t port, uint32_t index,
 {
     const struct context *self = context_of(context);
 
-    if (port != PORT_NUMBER || index >= GID_TABLE_SIZE)
+    if (port != PORT_NUMBER || index >= gid_table_size(self))
         return -EINVAL;
     *entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port};
     if (index >= self->port.addresses.gid_count)

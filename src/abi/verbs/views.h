@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "abi/efa/calls.h"
 #include "abi/verbs/layout.h"
 #include "device/mr.h"
 #include "device/qp.h"
@@ -78,6 +79,7 @@ struct cq_view {
         struct ibv_cq_ex ex;
     };
     struct cq *cq;
+    struct efa_cq efa;
     bool single_threaded;
     struct completion current; /* between ibv_start_poll() and ibv_end_poll() */
 };

@@ -181,17 +181,15 @@ static int publish_block(struct directory *directory, uint32_t block)
     return 0;
 }
 
-int directory_claim_block(struct directory *directory)
+int directory_claim_block(struct directory *directory, uint32_t from, uint32_t below)
 {
     /* At random, so that packets for a dead lane's QPs are unlikely to find new ones. */
-    uint32_t first = (uint32_t)random_u64();
+    uint32_t first = random_u64() % (below - from);
 
-    for (uint32_t i = 0; i < DIRECTORY_BLOCKS; i++) {
-        uint32_t block = (first + i) % DIRECTORY_BLOCKS;
+    for (uint32_t i = 0; i < below - from; i++) {
+        uint32_t block = from + (first + i) % (below - from);
 
-        /* The first block has the management QPs, and the last the multicast number. */
-        if (block == 0 || block == DIRECTORY_BLOCKS - 1 ||
-            directory->blocks[block % LOCAL_MAX_BLOCKS])
+        if (directory->blocks[block % LOCAL_MAX_BLOCKS])
             continue;
 
         int error = lock_block(directory, block, F_WRLCK);
@@ -204,7 +202,7 @@ int directory_claim_block(struct directory *directory)
         lock_block(directory, block, F_UNLCK);
         return error;
     }
-    return -ENOMEM;
+    return -ENOSPC;
 }
 
 int directory_call(const struct directory *directory, uint64_t id)

@@ -29,7 +29,7 @@ void directory_leave(struct directory *directory);
 void directory_close(struct directory *directory);
 
 /* Returns a block's number or a negative errno. From the first on, `listener` takes calls. */
-int directory_claim_block(struct directory *directory);
+int directory_claim_block(struct directory *directory, uint32_t from, uint32_t below);
 /* The id of the lane that owns the block, or last did; or 0. */
 uint64_t directory_find_owner(const struct directory *directory, uint32_t block);
 /* Returns a connected socket or a negative errno, without waiting for the lane. */

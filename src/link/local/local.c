@@ -5,9 +5,12 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/system.h"
 #include "link/local/hello.h"
 #include "link/local/peer.h"
+
+#define SHORT_BLOCKS ((UINT16_MAX + 1) / LOCAL_BLOCK_NUMBERS)
 
 static uint64_t now(struct link *link)
 {
@@ -77,6 +80,7 @@ int local_link_open(const struct local_options *options, const int *arena, struc
     local->link = local_link;
     local->link.shortcut = options->shortcut ? &grants_ops : NULL;
     local->arena = arena;
+    local->short_numbers = options->short_numbers;
     local->spare = local->board_fd = local->doorbell = local->sockets = -1;
     local->nonce = random_u64();
     local->self_board.doorbell = DOORBELL_RUNG;
@@ -107,10 +111,16 @@ int local_link_claim_numbers(struct link *link)
     DEFER_CANCELLATION;
     struct local_link *local = local_of(link);
     struct epoll_event event = {.events = EPOLLIN};
-    int block = directory_claim_block(&local->directory);
+    /* The first block has the management QPs, and the last the multicast number. */
+    int block = local->short_numbers
+                    ? directory_claim_block(&local->directory, 1, SHORT_BLOCKS)
+                    : directory_claim_block(&local->directory, SHORT_BLOCKS, DIRECTORY_BLOCKS - 1);
 
+    if (block == -ENOSPC && local->short_numbers)
+        log_line("the fabric has no 16-bit QP numbers left: %u contexts can have them at once",
+                 SHORT_BLOCKS - 1);
     if (block < 0)
-        return block;
+        return block == -ENOSPC ? -ENOMEM : block;
     /* Not earlier: a socket that is not listening is always ready. */
     if (epoll_ctl(local->sockets, EPOLL_CTL_ADD, local->directory.listener, &event) &&
         errno != EEXIST)

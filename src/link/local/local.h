@@ -12,6 +12,7 @@
 struct local_options {
     const char *fabric; /* NULL for the default */
     bool shortcut;
+    bool short_numbers; /* QP numbers must fit in 16 bits; other links leave those alone */
 };
 
 /* Joins the fabric. Grants may give offsets in the file that `*arena` then holds. */

@@ -10,6 +10,7 @@
 struct sent_packet {
     struct link_receipt receipt; /* a serial of 0 wants no verdict */
     uint32_t bulk_end;
+    bool alone; /* the verdict on a later packet says nothing of this one */
 };
 
 struct outbound {
@@ -109,6 +110,7 @@ struct local_link {
     struct peer *receiving;
     struct peer *self;
     bool looped;
+    bool short_numbers;
 
     int board_fd;
     const int *arena;
@@ -159,7 +161,7 @@ void sending_give_up(struct link *link, uint32_t dest_qpn);
 /* Takes the low 16 bits of the peer's consumed count. Returns whether it had advanced. */
 bool sending_judge(struct local_link *local, struct peer *peer, uint32_t consumed);
 bool sending_read_consumed(struct local_link *local, struct peer *peer);
-void sending_resume(struct local_link *local, struct peer *peer);
+void sending_resume(struct peer *peer);
 /* For a peer that is gone, and no longer has a route. */
 void sending_drop_all(struct local_link *local, struct peer *peer);
 

@@ -112,7 +112,7 @@ static ALWAYS_INLINE bool poll_peer(struct local_link *local, struct peer *peer,
             out->patience--;
     }
     if (unlikely(!list_empty(&out->waiters)) && out->judged != judged)
-        sending_resume(local, peer);
+        sending_resume(peer);
     return worked;
 }
 

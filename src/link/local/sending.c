@@ -50,7 +50,7 @@ enum link_room sending_reserve(struct link *link, uint32_t dest_qpn, uint32_t le
     uint32_t bulk_used = bulk_end - out->bulk_freed;
     bool has_room = in_flight(out) < RING_SLOTS && bulk_used <= RING_BULK_BYTES;
     if (unlikely(!has_room || !list_empty(&out->waiters))) {
-        if (out->abandoned && !(flags & PACKET_RC))
+        if (out->abandoned && !(flags & (PACKET_RC | PACKET_SRD)))
             return LINK_UNREACHABLE;
         if (!take_turn(out, waiter, has_room))
             return LINK_FULL;
@@ -85,6 +85,7 @@ void sending_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t l
     sent->receipt.qpn = qpn;
     sent->receipt.last_psn = last_psn;
     sent->bulk_end = out->bulk_end;
+    sent->alone = local->reserved_flags & PACKET_SRD;
 
     /* Only in a stream: otherwise the receiver's look at the next slot would miss its cache. */
     if (in_flight(out) > 2)
@@ -136,7 +137,7 @@ bool sending_judge(struct local_link *local, struct peer *peer, uint32_t consume
 
         if (unlikely(out->objections_seen != objections))
             verdict = verdict_on_oldest(out);
-        else if (left && following->qpn == sent->receipt.qpn && following->serial)
+        else if (left && !sent->alone && following->qpn == sent->receipt.qpn && following->serial)
             continue;
         out->bulk_freed = sent->bulk_end;
         if (sent->receipt.serial)
@@ -152,7 +153,7 @@ bool sending_read_consumed(struct local_link *local, struct peer *peer)
                          atomic_load_explicit(&peer->out.ring->consumed, memory_order_acquire));
 }
 
-void sending_resume(struct local_link *local, struct peer *peer)
+void sending_resume(struct peer *peer)
 {
     struct outbound *out = &peer->out;
 
@@ -160,7 +161,7 @@ void sending_resume(struct local_link *local, struct peer *peer)
     while (!list_empty(&out->waiters) && !out->blocked) {
         out->turn = container_of(out->waiters.next, struct link_waiter, node);
         list_remove(&out->turn->node);
-        local->link.sink->resume(local->link.sink, out->turn);
+        out->turn->resume(out->turn);
     }
     out->turn = NULL;
 }
@@ -176,5 +177,5 @@ void sending_drop_all(struct local_link *local, struct peer *peer)
             local->link.sink->judged(local->link.sink, receipt,
                                      (struct verdict){.kind = VERDICT_DROPPED});
     }
-    sending_resume(local, peer);
+    sending_resume(peer);
 }

@@ -1,0 +1,41 @@
+/* Finding the bytes that a send request's packets carry. */
+#pragma once
+
+#include "transport/operations.h"
+#include "transport/transport.h"
+
+static ALWAYS_INLINE bool payload_find(const struct queue_pair *qp, struct send_request *request,
+                                       uint32_t offset, uint32_t length, struct spans *spans)
+{
+    /* As on hardware, a fetch's buffers are checked when the response comes. */
+    if (operations[request->op].shape != SHAPE_DATA)
+        spans_set_plain(spans, request_operands(qp, request),
+                        is_atomic(request->op) ? sizeof(struct atomic_operands) : 0);
+    else if (request->flags & WORK_INLINE)
+        spans_set_plain(spans, (uint8_t *)request->sges + offset, length);
+    else
+        return spans_map(spans, &qp->transport->keys, qp->domain, 0, request->sges, offset, length);
+    return true;
+}
+
+/* Leaves the spans plain. A bad key anywhere in a message is found before any of it leaves. */
+static ALWAYS_INLINE bool payload_load(const struct queue_pair *qp, struct send_request *request,
+                                       uint32_t offset, uint32_t length, struct spans *spans)
+{
+    if (unlikely(!offset && length < request->length) &&
+        !payload_find(qp, request, 0, request->length, spans))
+        return false;
+    return payload_find(qp, request, offset, length, spans) &&
+           spans_make_plain(&qp->transport->guard, spans, length);
+}
+
+/* Puts part of a response into a fetch's buffers. */
+static inline bool payload_store(const struct queue_pair *qp, const struct send_request *request,
+                                 uint32_t offset, const uint8_t *data, uint32_t length)
+{
+    struct spans spans;
+
+    return spans_map(&spans, &qp->transport->keys, qp->domain, ACCESS_LOCAL_WRITE, request->sges,
+                     offset, length) &&
+           spans_scatter(&qp->transport->guard, &spans, data);
+}
