@@ -194,6 +194,33 @@ static void a_child_inherits_no_held_lock(void)
     thread_join(worker);
 }
 
+/* The harness made this CQ with ibv_create_cq_ex(). */
+static struct ibv_cq_ex *inherited_cq(void)
+{
+    return (struct ibv_cq_ex *)inherited->qp->send_cq;
+}
+
+static void end_the_poll_and_work_on(void)
+{
+    ibv_end_poll(inherited_cq());
+
+    struct endpoint *self = endpoint_loopback(
+        SETUP(.pd = inherited->pd, .send_cq = inherited->qp->send_cq, .extended = true));
+    expect_traffic(self, self);
+}
+
+static void both_sides_may_end_a_poll_that_spans_the_fork(void)
+{
+    inherited = endpoint_loopback(SETUP(.extended = true));
+    post_send(inherited, .opcode = IBV_WR_RDMA_WRITE, .id = 1);
+    while (ibv_start_poll(inherited_cq(), &(struct ibv_poll_cq_attr){0}))
+        relax();
+    assert_int_equal(inherited_cq()->wr_id, 1);
+    peer_fork(end_the_poll_and_work_on);
+    peer_join();
+    end_the_poll_and_work_on();
+}
+
 static const struct test tests[] = {
     SOLO(fork_needs_no_preparation),
     SOLO_EACH(a_child_leaves_its_parents_connection_alone, children),
@@ -202,6 +229,7 @@ static const struct test tests[] = {
     SOLO(a_childs_clean_up_takes_no_event_from_its_parent),
     SOLO(an_orphan_does_not_keep_its_parent_alive),
     SOLO(a_child_inherits_no_held_lock),
+    SOLO(both_sides_may_end_a_poll_that_spans_the_fork),
 };
 
 TEST_MAIN(tests)

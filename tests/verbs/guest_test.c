@@ -216,6 +216,27 @@ static void running_out_of_descriptors_is_an_error(void)
     expect_traffic(self, self);
 }
 
+/* It cannot accept the initiator's connection, and must not pass for a peer that is stopped. */
+static void a_target_without_descriptors_exceeds_the_retries(void)
+{
+    const rlim_t few = 64;
+    struct endpoint *self = endpoint_meet(SETUP());
+    struct rlimit original;
+
+    give_up_quickly(self);
+    endpoint_start(self);
+    assert_ok(getrlimit(RLIMIT_NOFILE, &original));
+    if (is_responder()) {
+        assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){few, original.rlim_max}));
+        while (dup(STDERR_FILENO) >= 0)
+            continue;
+        assert_int_equal(errno, EMFILE);
+    }
+    expect_outcome(self, WORK(.opcode = IBV_WR_RDMA_WRITE, .length = 8), IBV_WC_RETRY_EXC_ERR);
+    assert_ok(setrlimit(RLIMIT_NOFILE, &original));
+    transfer(endpoint_connect(SETUP()), IBV_WR_RDMA_WRITE, 8);
+}
+
 static const struct test tests[] = {
     SOLO(nothing_happens_before_the_first_call),
     TEST(nothing_remains_after_the_last_close, PEER_PROCESS),
@@ -228,6 +249,7 @@ static const struct test tests[] = {
     TEST(no_memory_is_locked, PEER_PROCESS),
     TEST(no_network_port_is_opened, PEER_PROCESS),
     SOLO(running_out_of_descriptors_is_an_error),
+    TEST(a_target_without_descriptors_exceeds_the_retries, PEER_PROCESS),
 };
 
 TEST_MAIN(tests)

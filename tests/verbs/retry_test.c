@@ -248,6 +248,26 @@ static void the_timeout_is_as_set(void)
     expect_empty(cq);
 }
 
+/* The requester alone starts again from its first PSN. The responder takes the start of the longer
+ * message for a duplicate, and the rest for the middle of a message that never began. */
+static void a_message_that_is_partly_a_duplicate_fails(void)
+{
+    struct endpoint *self = endpoint_meet(SETUP());
+
+    give_up_quickly(self);
+    endpoint_start(self);
+    transfer(self, IBV_WR_RDMA_WRITE, 8);
+    if (is_requester()) {
+        modify(self, IBV_QPS_RESET, 0);
+        endpoint_advance(self, IBV_QPS_RTS);
+        fill(self->buffer, 4 * MTU, 1);
+        post_send(self, .opcode = IBV_WR_RDMA_WRITE, .length = 4 * MTU, .remote_offset = MIB);
+        expect_send(self, 0, IBV_WC_REM_INV_REQ_ERR);
+    }
+    barrier();
+    expect_zeros(self->buffer + MIB, 4 * MTU);
+}
+
 static void uc_accepts_any_starting_psn(void)
 {
     struct endpoint *self = endpoint_meet(SETUP(.type = IBV_QPT_UC));
@@ -267,6 +287,7 @@ static const struct test tests[] = {
     PAIR(a_connected_qp_accepts_only_its_peer),
     PAIR(a_retry_reaches_a_responder_that_was_late),
     SOLO(the_timeout_is_as_set),
+    PAIR(a_message_that_is_partly_a_duplicate_fails),
     PAIR(uc_accepts_any_starting_psn),
 };
 

@@ -148,11 +148,37 @@ static void a_key_does_not_return_with_the_next_registration(void)
     }
 }
 
+/* The new peer's write renews the permission that the old one had, for the same QP and key. */
+static void a_reconnected_qp_takes_no_write_from_its_old_peer(void)
+{
+    struct endpoint *self = connect_impatiently();
+    struct endpoint *successor = is_requester() ? endpoint_open(SETUP()) : self;
+    struct address remote;
+
+    transfer(self, IBV_WR_RDMA_WRITE, 8);
+    if (is_responder())
+        reset_qp(self);
+    exchange(&successor->local, &remote, sizeof(remote));
+    endpoint_aim(successor, &remote);
+    endpoint_start(successor);
+    transfer(successor, IBV_WR_RDMA_WRITE, 8);
+    if (is_requester()) {
+        /* Only a write to a target that has gone to sleep takes the shortcut. */
+        usleep(20 * 1000);
+        fill(self->buffer, 8, 1);
+        post_send(self, .opcode = IBV_WR_RDMA_WRITE, .length = 8, .remote_offset = MIB);
+        expect_send(self, 0, IBV_WC_RETRY_EXC_ERR);
+    }
+    barrier();
+    expect_zeros(self->buffer + MIB, 8);
+}
+
 static const struct test tests[] = {
     PAIR_EACH(no_write_lands_afterwards, revocations),
     PAIR_EACH(no_read_is_served_afterwards, revocations),
     PAIR(a_destroyed_requester_leaves_its_buffers_alone),
     PAIR(a_key_does_not_return_with_the_next_registration),
+    PAIR(a_reconnected_qp_takes_no_write_from_its_old_peer),
 };
 
 TEST_MAIN(tests)

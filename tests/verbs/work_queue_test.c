@@ -223,6 +223,24 @@ static void a_batch_is_posted_whole_or_not_at_all(void)
     expect_pattern(self->buffer + KIB, DEPTH, 1);
 }
 
+static void a_request_has_sges_or_inline_data_but_not_both(void)
+{
+    struct endpoint *self = endpoint_loopback(SETUP(.inline_bytes = 64, .extended = true));
+    struct ibv_qp_ex *qp = build_writes(self, 1);
+
+    ibv_wr_set_inline_data(qp, self->buffer, 32);
+    assert_int_equal(ibv_wr_complete(qp), EINVAL);
+
+    ibv_wr_start(qp);
+    ibv_wr_rdma_write(qp, self->remote.rkey, self->remote.buffer + KIB);
+    ibv_wr_set_inline_data(qp, self->buffer, 32);
+    ibv_wr_set_sge(qp, self->mr->lkey, self->local.buffer, KIB);
+    assert_int_equal(ibv_wr_complete(qp), EINVAL);
+
+    expect_traffic(self, self);
+    expect_zeros(self->buffer + KIB, KIB);
+}
+
 static void the_two_interfaces_share_one_qp(void)
 {
     struct endpoint *self = endpoint_loopback(SETUP(.extended = true));
@@ -244,6 +262,7 @@ static const struct test tests[] = {
     SOLO(an_unknown_opcode_is_refused),
     SOLO(a_list_runs_up_to_the_first_refusal),
     SOLO(a_batch_is_posted_whole_or_not_at_all),
+    SOLO(a_request_has_sges_or_inline_data_but_not_both),
     SOLO(the_two_interfaces_share_one_qp),
 };
 
