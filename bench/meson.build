@@ -13,3 +13,13 @@ foreach client : ['mapped', 'scale', 'window']
     dependencies: [system_verbs, cc.find_library('dl', required: false)],
   )
 endforeach
+
+executable(
+  'bench-dca',
+  'dca.c',
+  'resident.c',
+  '../src/demo/adapter.c',
+  include_directories: [public_include, src_include],
+  link_with: libhns,
+  dependencies: system_verbs,
+)

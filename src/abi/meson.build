@@ -30,7 +30,7 @@ foreach name, sources : {
   'mlx5': files('mlx5/mlx5dv.c'),
 }
   map = '@0@/lib@0@.map'.format(name)
-  shared_library(
+  target = shared_library(
     name,
     sources,
     include_directories: [public_include, src_include],
@@ -42,6 +42,7 @@ foreach name, sources : {
     install: true,
     install_dir: product_dir,
   )
+  set_variable('lib' + name, target)
 endforeach
 
 cli = executable(

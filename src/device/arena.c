@@ -54,9 +54,12 @@ int arena_alloc(struct context *context, size_t size, struct arena_block *block)
 
 void arena_free(struct context *context, const struct arena_block *block)
 {
-    if (block->generation == context->arena.generation)
-        madvise(block->start, block->size, MADV_REMOVE);
+    DEFER_CANCELLATION;
+
     munmap(block->start, block->size);
+    if (block->generation == context->arena.generation)
+        fallocate(context->arena.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  (off_t)block->offset, (off_t)block->size);
 }
 
 void arena_close(struct arena *arena)

@@ -4,6 +4,8 @@
 
 int counter_create(struct context *context, struct tally tally, struct counter **created)
 {
+    if (tally.of_bytes && context_has_quirk(context, QUIRK_FEW_VERBS))
+        return -EOPNOTSUPP;
     *created = object_create(context, OBJECT_COUNTER, sizeof(**created), NULL);
     if (!*created)
         return -ENOMEM;

@@ -58,11 +58,11 @@ static bool spin(struct channel *channel)
     return !signals_resume(&signals, in_vain);
 }
 
-int channel_take_event(struct channel *channel, struct cq **cq)
+int channel_take_event(struct channel *channel, void **owner)
 {
     struct lane *lane = &channel->object.context->lane;
     struct event_queue *queue = &channel->events;
-    struct event event;
+    struct taken_event event;
 
     /* Doing the work here spares waking the lane's thread, which would then have to wake us. */
     if (!has_event(channel) && !(fcntl(queue->fd, F_GETFL) & O_NONBLOCK) && !spin(channel))
@@ -70,7 +70,7 @@ int channel_take_event(struct channel *channel, struct cq **cq)
 
     int error = event_queue_take(queue, lane, &event);
     if (!error)
-        *cq = (struct cq *)event.object;
+        *owner = event.owner;
     return error;
 }
 

@@ -44,8 +44,8 @@ struct cq_request {
 
 int channel_create(struct context *context, struct channel **created);
 int channel_destroy(struct channel *channel);
-/* Blocks, and fails, as a read of the channel's descriptor does. */
-int channel_take_event(struct channel *channel, struct cq **cq);
+/* Blocks, and fails, as a read of the channel's descriptor does. Gives the CQ's owner. */
+int channel_take_event(struct channel *channel, void **owner);
 
 int cq_create(struct context *context, const struct cq_request *request, struct cq **created);
 int cq_resize(struct cq *cq, uint32_t depth);

@@ -7,7 +7,7 @@
 
 #include "base/system.h"
 
-/* In `unacknowledged`: a thread is waiting for the rest of it to become zero. */
+/* In `unacknowledged`: a thread has waited for the rest of it to become zero. */
 #define AWAITED (1U << 31)
 
 int event_queue_open(struct event_queue *queue)
@@ -41,7 +41,7 @@ void event_queue_renew(struct event_queue *queue)
     }
 }
 
-static bool take_first(struct event_queue *queue, struct lane *lane, struct event *taken)
+static bool take_first(struct event_queue *queue, struct lane *lane, struct taken_event *taken)
 {
     HOLD_LANE(lane);
 
@@ -53,11 +53,11 @@ static bool take_first(struct event_queue *queue, struct lane *lane, struct even
     if (--event->pending)
         list_append(&queue->events, &event->node);
     event->object->unacknowledged++;
-    *taken = *event;
+    *taken = (struct taken_event){event->object->owner, event->type};
     return true;
 }
 
-int event_queue_take(struct event_queue *queue, struct lane *lane, struct event *taken)
+int event_queue_take(struct event_queue *queue, struct lane *lane, struct taken_event *taken)
 {
     uint64_t one;
 
@@ -104,6 +104,6 @@ void events_await_acknowledgement(struct object *object)
 {
     atomic_uint *word = &object->unacknowledged;
 
-    for (unsigned value = atomic_fetch_or(word, AWAITED) | AWAITED; value != AWAITED; value = *word)
+    for (unsigned value; (value = atomic_fetch_or(word, AWAITED) | AWAITED) != AWAITED;)
         futex_wait(word, value);
 }

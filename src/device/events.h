@@ -26,6 +26,11 @@ struct event {
     uint32_t pending;
 };
 
+struct taken_event {
+    void *owner; /* of its object, at that moment */
+    enum event_type type;
+};
+
 struct event_queue {
     int fd; /* a semaphore that counts the pending events; the program may make it non-blocking */
     struct list events;
@@ -35,7 +40,7 @@ int event_queue_open(struct event_queue *queue);
 /* In a forked child: empties it, and gives it a semaphore of its own under the same number. */
 void event_queue_renew(struct event_queue *queue);
 /* Without the lock. Blocks, and fails, as a read of the descriptor does. */
-int event_queue_take(struct event_queue *queue, struct lane *lane, struct event *taken);
+int event_queue_take(struct event_queue *queue, struct lane *lane, struct taken_event *taken);
 
 void event_init(struct event *event, struct object *object, enum event_type type);
 /* These two need the lane's lock. */

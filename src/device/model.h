@@ -1,6 +1,7 @@
 /* Device models: what differs between the devices that softhca can present, as data. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -48,12 +49,27 @@ struct limits {
     uint32_t recv_sges;
     uint32_t rdma_sges;
     uint32_t inline_bytes;
+    /* If not 0, a queue's size is fixed: a send entry with more inline data than this takes the
+     * room of two, and a receive that of one for each of its buffers. */
+    uint32_t narrow_inline_bytes;
     uint32_t message_bytes;
     uint32_t rdma_bytes;
     uint32_t datagram_bytes;
     uint32_t mtu;
     uint32_t completion_vectors;
 };
+
+static inline uint32_t limits_send_depth(const struct limits *limits, uint32_t inline_bytes, bool inline_writes)
+{
+    bool wide = limits->narrow_inline_bytes && (inline_bytes > limits->narrow_inline_bytes || inline_writes);
+
+    return limits->send_depth / (wide ? 2 : 1);
+}
+
+static inline uint32_t limits_recv_depth(const struct limits *limits, uint32_t sges)
+{
+    return limits->recv_depth / (limits->narrow_inline_bytes && sges ? sges : 1);
+}
 
 /* The kinds of QP that a device has. */
 enum service_group {
@@ -74,7 +90,8 @@ enum quirk {
     /* Sends must be signaled and have no other flag but inline; lists hold only sends; a QP in
      * error takes nothing; RDMA is inline only by request; and what is too large is invalid. */
     QUIRK_STRICT_POSTS = 1 << 0,
-    /* No resizing, moderation or timestamps for CQs, no change to a region, and no null region. */
+    /* No resizing, moderation or timestamps for CQs, no change to a region, no null region, no
+     * allocators, and no counting of bytes. */
     QUIRK_FEW_VERBS = 1 << 1,
     QUIRK_SHORT_NUMBERS = 1 << 2, /* QP numbers have 16 bits */
 };

@@ -48,6 +48,9 @@ static int check(const struct context *context, const struct mr_request *request
 
 static void describe(struct region *region, const struct pd *pd, const struct mr_request *request)
 {
+    if ((request->access & ACCESS_ON_DEMAND) &&
+        (request->access & (ACCESS_REMOTE_ATOMIC | ACCESS_BIND)))
+        guard_expect_atomics();
     region->access = request->access;
     region->backing = request->access & ACCESS_ON_DEMAND ? BACKING_ON_DEMAND : BACKING_PLAIN;
     region->domain = pd->domain;
@@ -162,7 +165,8 @@ int mr_change(struct mr *mr, uint32_t changes, struct pd *pd, const struct mr_re
 {
     struct context *context = mr->object.context;
     struct region *region = &mr->region;
-    struct mr_request wanted = {(void *)region->host, region->length, region->iova, region->access};
+    uint64_t iova = region->access & ACCESS_ZERO_BASED ? region->host : region->iova;
+    struct mr_request wanted = {(void *)region->host, region->length, iova, region->access};
 
     if (changes & MR_CHANGE_RANGE)
         wanted =

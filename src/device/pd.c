@@ -18,6 +18,8 @@ int pd_create_parent(struct pd *base, struct object *thread_domain,
 {
     if (base->domain != base)
         return -EINVAL;
+    if (allocator && context_has_quirk(base->object.context, QUIRK_FEW_VERBS))
+        return -EOPNOTSUPP;
 
     struct pd *pd = *created = object_create(base->object.context, OBJECT_PD, sizeof(*pd), owner);
     if (!pd)

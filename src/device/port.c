@@ -148,7 +148,8 @@ int port_route(const struct port *port, const struct path *path, struct route *r
         return path->global ? 0 : -EINVAL;
     }
     if (ethernet &&
-        (!path->global || gid_is_ipv4(&route->source) != gid_is_ipv4(&route->destination)))
+        (!path->global || (!gid_is_multicast(&route->destination) &&
+                           gid_is_ipv4(&route->source) != gid_is_ipv4(&route->destination))))
         return -EINVAL;
     return 0;
 }

@@ -45,10 +45,13 @@ static bool prune(const struct qp_kind *kind, struct qp_request *request)
            receives == !!request->recv_cq;
 }
 
-static bool within_limits(const struct limits *limits, const struct qp_capacity *capacity)
+static bool within_limits(const struct limits *limits, const struct qp_request *request)
 {
-    return capacity->send_depth <= limits->send_depth &&
-           capacity->recv_depth <= limits->recv_depth && capacity->send_sges <= limits->send_sges &&
+    const struct qp_capacity *capacity = &request->capacity;
+    bool inline_writes = request->options & QP_OPTION_INLINE_WRITES;
+
+    return capacity->send_depth <= limits_send_depth(limits, capacity->inline_bytes, inline_writes) &&
+           capacity->recv_depth <= limits_recv_depth(limits, capacity->recv_sges) && capacity->send_sges <= limits->send_sges &&
            capacity->recv_sges <= limits->recv_sges &&
            capacity->inline_bytes <= limits->inline_bytes;
 }
@@ -197,7 +200,7 @@ static int init(struct qp *qp, struct qp_request *request)
 
     if (!kind)
         return -EOPNOTSUPP;
-    if (!prune(kind, request) || !within_limits(context->limits, &request->capacity) ||
+    if (!prune(kind, request) || !within_limits(context->limits, request) ||
         (request->srq && !can_share(kind, request->srq)))
         return -EINVAL;
 
@@ -209,7 +212,7 @@ static int init(struct qp *qp, struct qp_request *request)
     qp->capacity = request->capacity;
     qp->rules = rules_of(qp, request);
     qp->forced_flags = request->signal_all ? WORK_SIGNALED : 0;
-    qp->openings = 1;
+    qp->references = qp->openings = 1;
     qp->transport.service = kind->service;
     qp->transport.marks = kind->service | kind->marks;
     qp->transport.ignores_own_multicast = request->ignores_own_multicast;
@@ -267,6 +270,7 @@ int qp_open(struct xrcd *xrcd, uint32_t number, struct qp **opened)
         return -EINVAL;
     *opened = container_of(transport, struct qp, transport);
     (*opened)->openings++;
+    (*opened)->references++;
     return 0;
 }
 
@@ -280,14 +284,13 @@ void qp_retire(struct qp *qp)
     numbers_return(&qp->object.context->numbers, qp->transport.number);
 }
 
-/* Returns whether that was the last opening, or a negative errno. */
 static int withdraw(struct qp *qp)
 {
     HOLD_LANE(qp->lane);
 
     if (qp->openings > 1) {
         qp->openings--;
-        return false;
+        return 0;
     }
 
     int error = object_remove(&qp->object);
@@ -300,17 +303,18 @@ static int withdraw(struct qp *qp)
     counters_detach(qp);
     for (size_t i = 0; i < QP_EVENTS; i++)
         event_withdraw(&qp->object.context->async_events, &qp->events[i]);
-    return true;
+    return 0;
 }
 
 int qp_destroy(struct qp *qp)
 {
-    int last = withdraw(qp);
+    int error = withdraw(qp);
 
-    if (last <= 0)
-        return last;
+    if (error)
+        return error;
     events_await_acknowledgement(&qp->object);
-    free_qp(qp);
+    if (!--qp->references)
+        free_qp(qp);
     return 0;
 }
 

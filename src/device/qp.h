@@ -47,6 +47,7 @@ struct qp {
     struct lock batch_lock; /* for the caller, while it fills send requests; before the lane's */
     const struct qp_kind *kind;
     uint32_t openings;
+    atomic_uint references;      /* openings, and closings that still wait for acknowledgements */
     struct spreading *spreading; /* NULL unless it spreads frames over work queues */
     struct qp_attributes attributes;
     struct event events[QP_EVENTS];

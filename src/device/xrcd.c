@@ -2,20 +2,34 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/system.h"
 #include "device/registry.h"
 
-static int name_file(const struct context *context, int fd, uint64_t *name)
+static int hold_file(struct xrcd *xrcd, int fd)
 {
+    DEFER_CANCELLATION;
     const uint64_t odd = 0x9e3779b97f4a7c15;
     struct stat file;
+    char path[40];
 
     if (fstat(fd, &file))
         return -errno;
-    *name = ((file.st_dev * odd + context->device->index) * odd + file.st_ino) * odd | 1;
-    return 0;
+    xrcd->name =
+        ((file.st_dev * odd + xrcd->object.context->device->index) * odd + file.st_ino) * odd | 1;
+    /* Closing a copy of `fd` would drop the program's locks on the file. */
+    (void)snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
+    xrcd->file = open(path, O_PATH | O_CLOEXEC);
+    return xrcd->file < 0 ? -errno : 0;
+}
+
+static void free_xrcd(struct xrcd *xrcd)
+{
+    close_if_open(xrcd->file);
+    free(xrcd);
 }
 
 static struct xrcd *find(struct context *context, uint64_t name)
@@ -59,14 +73,15 @@ int xrcd_open(struct context *context, int fd, int flags, struct xrcd **opened)
 
     if (!fresh)
         return -ENOMEM;
+    fresh->file = -1;
 
-    int error = fd == -1 ? 0 : name_file(context, fd, &fresh->name);
+    int error = fd == -1 ? 0 : hold_file(fresh, fd);
     if (!error)
         error = context_start(context);
     if (!error)
         error = join(opened, flags);
     if (error || *opened != fresh)
-        free(fresh);
+        free_xrcd(fresh);
     return error;
 }
 
@@ -82,6 +97,6 @@ int xrcd_close(struct xrcd *xrcd)
         local_link_hold_name(lane->transport.link, xrcd->name, false);
     lane_unlock(lane);
     if (last && !error)
-        free(xrcd);
+        free_xrcd(xrcd);
     return error;
 }

@@ -6,6 +6,7 @@
 struct xrcd {
     struct object object;
     uint64_t name; /* of its file; 0 for a private domain */
+    int file;      /* keeps the inode, which the name is made from; or -1 */
     uint32_t openings;
 };
 

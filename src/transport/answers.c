@@ -79,14 +79,15 @@ static COLD void refuse_read(struct queue_pair *qp, uint32_t slot)
     qp_fail(qp);
 }
 
-/* NULL if the key has been withdrawn, or the memory has gone. The domain was checked at the start,
- * and an XRC responder is no longer in it. */
+/* NULL if the key has been withdrawn, or the memory has gone. An XRC responder is no longer in
+ * the domain that it checked at the start. */
 static const void *read_on(struct queue_pair *qp, const struct answer *answer, uint32_t length)
 {
     const struct region *region = qp_find_remote(qp, answer->key);
     uint64_t address = answer->address + answer->sent;
 
-    if (!region || !region_allows(region, region->domain, ACCESS_REMOTE_READ, address, length))
+    if (!region || !region_allows(region, qp->xrc_domain ? region->domain : qp->domain,
+                                  ACCESS_REMOTE_READ, address, length))
         return NULL;
 
     struct span span = {region_memory(region, address), length, region->backing};

@@ -1,22 +1,17 @@
 #include "transport/completion_queue.h"
 
-static struct completion *nth(const struct completion_queue *queue, uint32_t n)
-{
-    return &queue->entries[(queue->first + n) & queue->mask];
-}
-
 static void purge(struct completion_queue *queue, uint32_t qpn, const struct work_queue *work)
 {
     uint32_t count = completions_waiting(queue);
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < count; i++) {
-        const struct completion *entry = nth(queue, i);
+        const struct completion *entry = completions_at(queue, i);
 
         if (work ? entry->queue == work : entry->qpn == qpn)
             work_queue_retire(entry->queue, entry->retires);
         else
-            *nth(queue, kept++) = *entry;
+            *completions_at(queue, kept++) = *entry;
     }
     atomic_store_explicit(&queue->count, kept, memory_order_relaxed);
 }
@@ -37,7 +32,7 @@ struct completion *completions_move(struct completion_queue *queue, struct compl
     struct completion *old = queue->entries;
 
     for (uint32_t i = 0; i < completions_waiting(queue); i++)
-        entries[i] = *nth(queue, i);
+        entries[i] = *completions_at(queue, i);
     queue->entries = entries;
     queue->mask = mask;
     queue->first = 0;

@@ -99,6 +99,11 @@ static inline uint32_t completions_waiting(const struct completion_queue *queue)
     return atomic_load_explicit(&queue->count, memory_order_relaxed);
 }
 
+static inline struct completion *completions_at(const struct completion_queue *queue, uint32_t n)
+{
+    return &queue->entries[(queue->first + n) & queue->mask];
+}
+
 /* Removes the oldest of at least one. It stays readable until the next is added. */
 static inline const struct completion *completions_take(struct completion_queue *queue)
 {
@@ -118,7 +123,7 @@ static inline struct completion *completions_add(struct completion_queue *queue)
     uint32_t count = completions_waiting(queue);
 
     atomic_store_explicit(&queue->count, count + 1, memory_order_relaxed);
-    return &queue->entries[(queue->first + count) & queue->mask];
+    return completions_at(queue, count);
 }
 
 /* Removes one QP's completions as if they had been polled. */

@@ -9,6 +9,7 @@
 
 /* Taken under a lane's lock, so never held across fork(). */
 static struct lock atomics_lock;
+static atomic_bool atomics_need_lock;
 
 static bool open_if_needed(struct guard *guard)
 {
@@ -71,20 +72,69 @@ bool guard_scatter(struct guard *guard, const struct span *span, const uint8_t *
            copy(guard, SYS_pread64, span->start + body, tail, body);
 }
 
+static uint64_t update(_Atomic uint64_t *word, enum packet_op op, struct atomic_operands operands)
+{
+    if (op == PACKET_FETCH_ADD)
+        return atomic_fetch_add(word, operands.compare_or_add);
+    atomic_compare_exchange_strong(word, &operands.compare_or_add, operands.swap);
+    return operands.compare_or_add;
+}
+
+/* Private memory has no other name, so only the lock makes this atomic. */
+static bool update_by_copy(struct guard *guard, const struct span *word, enum packet_op op,
+                           struct atomic_operands operands, uint64_t *original)
+{
+    const uint8_t *before = guard_gather(guard, word, 1);
+    _Atomic uint64_t value;
+
+    if (!before)
+        return false;
+    memcpy(original, before, sizeof(*original));
+    value = *original;
+    update(&value, op, operands);
+
+    uint64_t after = value;
+    return (op != PACKET_FETCH_ADD && *original != operands.compare_or_add) ||
+           guard_scatter(guard, word, (const uint8_t *)&after);
+}
+
+/* A shared page can be mapped once more, where the program cannot unmap it under us. */
+static bool update_on_demand(struct guard *guard, const struct span *word, enum packet_op op,
+                             struct atomic_operands operands, uint64_t *original)
+{
+    size_t page_size = (size_t)getpagesize();
+    size_t offset = (uintptr_t)word->start % page_size;
+    uint8_t *alias =
+        (uint8_t *)syscall(SYS_mremap, word->start - offset, 0L, page_size, (long)MREMAP_MAYMOVE);
+
+    if (alias == MAP_FAILED)
+        return update_by_copy(guard, word, op, operands, original);
+
+    bool writable = !syscall(SYS_madvise, alias, page_size, MADV_POPULATE_WRITE);
+    if (writable)
+        *original = update((_Atomic uint64_t *)(alias + offset), op, operands);
+    pages_free(alias, page_size);
+    return writable;
+}
+
+void guard_expect_atomics(void)
+{
+    atomics_need_lock = true;
+}
+
 bool guard_atomic(struct guard *guard, const struct span *word, enum packet_op op,
                   struct atomic_operands operands, uint64_t *original)
 {
-    lock_acquire(&atomics_lock);
+    bool locking = unlikely(atomic_load_explicit(&atomics_need_lock, memory_order_relaxed));
+    bool done = true;
 
-    const uint8_t *before = guard_gather(guard, word, 1);
-    bool done = before;
-    if (done) {
-        memcpy(original, before, sizeof(*original));
-        if (op == PACKET_FETCH_ADD)
-            operands.swap = *original + operands.compare_or_add;
-        if (op == PACKET_FETCH_ADD || *original == operands.compare_or_add)
-            done = guard_scatter(guard, word, (const uint8_t *)&operands.swap);
-    }
-    lock_release(&atomics_lock);
+    if (locking)
+        lock_acquire(&atomics_lock);
+    if (likely(!word->backing))
+        *original = update((_Atomic uint64_t *)word->start, op, operands);
+    else
+        done = update_on_demand(guard, word, op, operands, original);
+    if (locking)
+        lock_release(&atomics_lock);
     return done;
 }

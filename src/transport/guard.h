@@ -18,12 +18,16 @@ void guard_close(struct guard *guard);
 /* In a forked child. */
 void guard_forget(struct guard *guard);
 
+/* Before any atomic can reach memory that is paged on demand. */
+void guard_expect_atomics(void);
+
 /* Each returns false, or NULL, if some of the memory cannot be reached. */
 
 /* The copy lasts until the next call. */
 const uint8_t *guard_gather(struct guard *guard, const struct span *spans, uint32_t count);
 bool guard_scatter(struct guard *guard, const struct span *span, const uint8_t *from);
-/* Atomic among the devices of this process, and not against its processors. */
+/* Takes plain memory too. On private memory that is paged on demand, it is atomic against other
+ * calls in this process, and not against the processors. */
 bool guard_atomic(struct guard *guard, const struct span *word, enum packet_op op,
                   struct atomic_operands operands, uint64_t *original);
 

@@ -33,9 +33,12 @@ static ALWAYS_INLINE bool payload_load(const struct queue_pair *qp, struct send_
 static inline bool payload_store(const struct queue_pair *qp, const struct send_request *request,
                                  uint32_t offset, const uint8_t *data, uint32_t length)
 {
+    /* A rendezvous reads into a buffer of the receive queue's. */
+    const void *domain =
+        unlikely(request->flags & WORK_INTERNAL) ? qp->recv_queue->domain : qp->domain;
     struct spans spans;
 
-    return spans_map(&spans, &qp->transport->keys, qp->domain, ACCESS_LOCAL_WRITE, request->sges,
+    return spans_map(&spans, &qp->transport->keys, domain, ACCESS_LOCAL_WRITE, request->sges,
                      offset, length) &&
            spans_scatter(&qp->transport->guard, &spans, data);
 }

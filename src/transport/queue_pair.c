@@ -58,7 +58,7 @@ static void discard_requests(struct queue_pair *qp)
     if (qp->responder.has_receive)
         work_queue_retire(&receives->work, receive_slots(qp));
     if (qp->matcher)
-        qp->matcher->outcome = TAG_NONE;
+        tagged_discard(qp);
     if (qp->state != QP_RESET &&
         (qp->matcher || qp->srd ||
          work_queue_held(&receives->work) != recv_queue_available(receives)))

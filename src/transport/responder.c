@@ -181,17 +181,10 @@ static enum verdict_kind execute_atomic(struct queue_pair *qp, const struct pack
     if (unlikely((uintptr_t)span.start % sizeof(uint64_t)))
         return VERDICT_INVALID;
 
-    _Atomic uint64_t *word = (_Atomic uint64_t *)span.start;
+    uint64_t original;
     memcpy(&operands, payload, sizeof(operands));
-    uint64_t original = operands.compare_or_add;
-    if (unlikely(span.backing)) {
-        if (!guard_atomic(&qp->transport->guard, &span, packet->op, operands, &original))
-            return VERDICT_NO_ACCESS;
-    } else if (packet->op == PACKET_FETCH_ADD) {
-        original = atomic_fetch_add(word, operands.compare_or_add);
-    } else {
-        atomic_compare_exchange_strong(word, &original, operands.swap);
-    }
+    if (unlikely(!guard_atomic(&qp->transport->guard, &span, packet->op, operands, &original)))
+        return VERDICT_NO_ACCESS;
 
     struct answer *answer = answers_add(qp, packet->psn);
     answer->atomic = true;

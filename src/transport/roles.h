@@ -74,6 +74,8 @@ enum verdict_kind flush_execute(struct queue_pair *qp, const struct packet *pack
 enum verdict_kind tagged_receive(struct queue_pair *qp, const struct packet *packet,
                                  const uint8_t *payload);
 void tagged_describe(struct queue_pair *qp, struct completion *completion);
+/* Before its completions are purged. */
+void tagged_discard(struct queue_pair *qp);
 void tagged_finish(struct queue_pair *qp, const struct send_request *request, enum status status);
 
 void groups_receive(struct transport *transport, const struct packet *packet,

@@ -130,6 +130,22 @@ void tagged_describe(struct queue_pair *qp, struct completion *completion)
         completion->flags |= COMPLETION_DATA_VALID;
 }
 
+/* The program will never see these unexpected messages, so they must not be waited for. */
+void tagged_discard(struct queue_pair *qp)
+{
+    struct tag_list *list = qp->matcher->list;
+
+    list->unexpected -= qp->matcher->outcome == TAG_UNEXPECTED;
+    qp->matcher->outcome = TAG_NONE;
+    for (uint32_t i = 0; i < completions_waiting(qp->recv_completions); i++) {
+        const struct completion *completion = completions_at(qp->recv_completions, i);
+
+        list->unexpected -= completion->qpn == qp->number && completion->op == COMPLETED_TAGGED &&
+                            completion->retires;
+    }
+    tags_activate(list);
+}
+
 void tagged_finish(struct queue_pair *qp, const struct send_request *request, enum status status)
 {
     qp->requester.reported = qp->requester.completed;

@@ -36,6 +36,12 @@ struct tag_entry *tags_find(const struct tag_list *list, uint64_t tag)
     return NULL;
 }
 
+void tags_activate(struct tag_list *list)
+{
+    if (list->unexpected == list->unexpected_seen)
+        list->active = list->added;
+}
+
 void tags_remove(struct tag_list *list, struct tag_entry *entry)
 {
     entry->listed = false;
@@ -107,8 +113,7 @@ int tags_command(struct transport *transport, struct tag_list *list, struct tag_
         status = withdraw(list, command->handle);
     if (command->reports_seen)
         list->unexpected_seen = command->seen;
-    if (list->unexpected == list->unexpected_seen)
-        list->active = list->added;
+    tags_activate(list);
 
     list->commands.posted++;
     list->unreported++;

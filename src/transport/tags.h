@@ -90,4 +90,6 @@ void tags_init(struct tag_list *list, struct tag_entry *entries, uint32_t capaci
 int tags_command(struct transport *transport, struct tag_list *list, struct tag_command *command);
 /* The oldest active entry that the tag matches, or NULL. */
 struct tag_entry *tags_find(const struct tag_list *list, uint64_t tag);
+/* If the program has seen every unexpected message. */
+void tags_activate(struct tag_list *list);
 void tags_remove(struct tag_list *list, struct tag_entry *entry);

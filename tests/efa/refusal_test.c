@@ -9,7 +9,7 @@ static void it_presents_itself_as_an_efa(void)
     struct ibv_port_attr port = port_attr(device());
 
     assert_int_equal(attr.vendor_id, 0x1d0f);
-    assert_int_equal(attr.vendor_part_id, 0xefa2);
+    assert_int_equal(attr.vendor_part_id, 0xefa1);
     assert_int_equal(attr.atomic_cap, IBV_ATOMIC_NONE);
     assert_int_equal(attr.max_srq + attr.max_mw + attr.max_mcast_grp, 0);
     assert_int_equal(device()->device->node_type, IBV_NODE_UNSPECIFIED);

@@ -3,9 +3,6 @@
 #include "abi/verbs/ops.h"
 #include "base/mappings.h"
 
-/* The inline data of a send queue entry that is not of the wide kind. */
-#define NARROW_INLINE_BYTES 32
-
 /* The least size that reaches into this member. */
 #define REACHING(type, member) (offsetof(struct type, member) + 1)
 
@@ -49,7 +46,7 @@ static int query_device(struct ibv_context *context, void *attr, uint32_t size)
         .max_rq_wr = limits->recv_depth,
         .max_sq_sge = limits->send_sges,
         .max_rq_sge = limits->recv_sges,
-        .inline_buf_size = NARROW_INLINE_BYTES,
+        .inline_buf_size = limits->narrow_inline_bytes,
         .inline_buf_size_ex = limits->inline_bytes,
         .device_caps =
             EFA_CAN_RETRY_RNR | EFA_CAN_REPORT_SGID | EFA_CAN_WRITE_UNSOLICITED | EFA_CAN_COUNT,
@@ -91,7 +88,7 @@ static int get_max_sq_depth(struct ibv_context *context, const void *attr, uint3
         (wanted.flags & ~EFA_DEPTH_INLINE_WRITE) || wanted.max_send_sge > limits->send_sges ||
         wanted.max_rdma_sge > limits->rdma_sges || wanted.max_inline_data > limits->inline_bytes)
         return -as_errno(-EINVAL);
-    return (int)limits->send_depth;
+    return (int)limits_send_depth(limits, wanted.max_inline_data, wanted.flags);
 }
 
 static int get_max_rq_depth(struct ibv_context *context, const void *attr, uint32_t size)
@@ -104,7 +101,7 @@ static int get_max_rq_depth(struct ibv_context *context, const void *attr, uint3
     if (!COPY_IN(wanted, efa_rq_depth_attr, max_recv_sge) ||
         wanted.max_recv_sge > limits->recv_sges)
         return -as_errno(-EINVAL);
-    return (int)limits->recv_depth;
+    return (int)limits_recv_depth(limits, wanted.max_recv_sge);
 }
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init,

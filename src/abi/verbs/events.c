@@ -35,11 +35,11 @@ int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
 {
     struct channel *found = channel_of(channel);
-    struct cq *source;
+    void *source;
     int error = found ? channel_take_event(found, &source) : -EBADF;
 
     if (!error) {
-        *cq = source->object.owner;
+        *cq = source;
         *cq_context = (*cq)->cq_context;
     }
     return as_minus_one(error);
@@ -60,12 +60,12 @@ void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
     struct context *self = context_of(context);
-    struct event taken;
+    struct taken_event taken;
     int error = event_queue_take(&self->async_events, &self->lane, &taken);
 
     if (!error) {
         /* Each member of the union is a pointer to the start of a view. */
-        event->element.qp = taken.object->owner;
+        event->element.qp = taken.owner;
         event->event_type = (enum ibv_event_type)taken.type;
     }
     return as_minus_one(error);

@@ -67,7 +67,7 @@ void install_batch_ops(struct qp_view *view, uint64_t flags);
 /* Of ibv_qp_create_send_ops_flags, those that this kind of QP has. */
 uint64_t batch_ops_of(const struct qp_kind *kind);
 
-void set_binding(const struct qp *qp, struct send_request *request, struct ibv_mw *mw,
+void set_binding(const struct qp *qp, struct send_request *request, const struct ibv_mw *mw,
                  uint32_t rkey, const struct ibv_mw_bind_info *info);
 struct ibv_mr *mr_view_create(struct ibv_pd *pd, struct mr *mr, void *address);
 struct ibv_dm *dm_view_create(struct ibv_context *context, struct memory *dm);

@@ -32,9 +32,8 @@ static ALWAYS_INLINE int set_data(const struct qp *qp, struct send_request *requ
     return error;
 }
 
-/* This may run under the lane's lock, so handles are only compared. The window shows its new key
- * at once. */
-void set_binding(const struct qp *qp, struct send_request *request, struct ibv_mw *mw,
+/* This may run under the lane's lock, so handles are only compared.  */
+void set_binding(const struct qp *qp, struct send_request *request, const struct ibv_mw *mw,
                  uint32_t rkey, const struct ibv_mw_bind_info *info)
 {
     const struct mr *window = mw ? VIEW(mw, mw)->mw : NULL;
@@ -43,11 +42,18 @@ void set_binding(const struct qp *qp, struct send_request *request, struct ibv_m
     if ((window && window->object.handle != mw->handle) ||
         (region && region->object.handle != info->mr->handle))
         window = NULL;
-    if (window)
-        mw->rkey = window->region.place | (rkey & KEY_TAG_MASK);
     request_set_binding(
         qp, request, window, rkey, info->addr,
         (struct binding){info->length, region ? region->region.lkey : 0, info->mw_access_flags});
+}
+
+/* In a list, which cannot be aborted, the window shows its new key at once. */
+static COLD void stage_binding(const struct qp *qp, struct send_request *request,
+                               const struct ibv_send_wr *wr)
+{
+    set_binding(qp, request, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+    if (!request->fault)
+        wr->bind_mw.mw->rkey = request->rkey;
 }
 
 static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_send_wr *wr)
@@ -66,7 +72,7 @@ static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_
         return 0;
     if (unlikely(!request_has_buffers(request))) {
         if (op == WORK_BIND)
-            set_binding(qp, request, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+            stage_binding(qp, request, wr);
         return 0;
     }
     request->srq_number = wr->qp_type.xrc.remote_srqn;

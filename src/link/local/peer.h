@@ -147,7 +147,7 @@ static inline struct peer *local_route(const struct local_link *local, uint32_t 
 
 /* peers.c makes and ends connections. */
 struct peer *peer_create_self(struct local_link *local);
-/* Finds or calls the owner of a number that has no route. NULL if there is none. */
+/* Finds or calls the owner of a number that has no route. NULL, with errno, if it cannot. */
 struct peer *peer_find(struct local_link *local, uint32_t qpn);
 /* With `inherited`, leaves alone what a forked child shares with its parent or does not have. */
 void peer_free(struct local_link *local, struct peer *peer, bool inherited);

@@ -92,7 +92,8 @@ uint32_t topics_next_listener(struct link *link, uint32_t topic, uint32_t after)
         if (local_route(local, listener->number) || peer_find(local, listener->number))
             return listener->number;
         /* It died without a word. */
-        listener->topics = 0;
+        if (errno == ECONNREFUSED || errno == ENOENT)
+            listener->topics = 0;
     }
     return 0;
 }
