@@ -1,6 +1,11 @@
-# Calls skip the PLT. Packing neighbouring fields into vectors makes a later load wait for both
-# stores, and those go to cache lines that another core holds.
-fast_path_args = cc.get_supported_arguments('-fno-plt', '-fno-tree-slp-vectorize', '-mprfchw')
+# Calls skip the PLT. Packing neighbouring fields into wider moves makes a load wait for all
+# earlier stores, and those go to cache lines that another core holds.
+fast_path_args = cc.get_supported_arguments(
+  '-fno-plt',
+  '-fno-tree-slp-vectorize',
+  '-fno-store-merging',
+  '-mprfchw',
+)
 
 core_sources = files(
   'base/lock.c',
@@ -46,6 +51,7 @@ core_sources = files(
   'link/local/topics.c',
   'transport/address.c',
   'transport/answers.c',
+  'transport/buffers.c',
   'transport/completer.c',
   'transport/completion_queue.c',
   'transport/datagrams.c',

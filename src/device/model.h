@@ -59,9 +59,11 @@ struct limits {
     uint32_t completion_vectors;
 };
 
-static inline uint32_t limits_send_depth(const struct limits *limits, uint32_t inline_bytes, bool inline_writes)
+static inline uint32_t limits_send_depth(const struct limits *limits, uint32_t inline_bytes,
+                                         bool inline_writes)
 {
-    bool wide = limits->narrow_inline_bytes && (inline_bytes > limits->narrow_inline_bytes || inline_writes);
+    bool wide = limits->narrow_inline_bytes &&
+                (inline_bytes > limits->narrow_inline_bytes || inline_writes);
 
     return limits->send_depth / (wide ? 2 : 1);
 }

@@ -50,9 +50,10 @@ static bool within_limits(const struct limits *limits, const struct qp_request *
     const struct qp_capacity *capacity = &request->capacity;
     bool inline_writes = request->options & QP_OPTION_INLINE_WRITES;
 
-    return capacity->send_depth <= limits_send_depth(limits, capacity->inline_bytes, inline_writes) &&
-           capacity->recv_depth <= limits_recv_depth(limits, capacity->recv_sges) && capacity->send_sges <= limits->send_sges &&
-           capacity->recv_sges <= limits->recv_sges &&
+    return capacity->send_depth <=
+               limits_send_depth(limits, capacity->inline_bytes, inline_writes) &&
+           capacity->recv_depth <= limits_recv_depth(limits, capacity->recv_sges) &&
+           capacity->send_sges <= limits->send_sges && capacity->recv_sges <= limits->recv_sges &&
            capacity->inline_bytes <= limits->inline_bytes;
 }
 

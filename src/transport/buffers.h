@@ -52,32 +52,33 @@ static ALWAYS_INLINE void spans_set_plain(struct spans *spans, const void *start
     spans->each[0] = (struct span){(uint8_t *)start, length, BACKING_PLAIN};
 }
 
+static ALWAYS_INLINE bool span_map(struct span *span, const struct key_table *keys,
+                                   const void *domain, uint32_t access, const struct sge *sge,
+                                   uint32_t offset, uint32_t length)
+{
+    const struct region *region = keys_find_local(keys, sge->lkey);
+
+    if (!region_allows(region, domain, access, sge->address + offset, length))
+        return false;
+    *span = (struct span){region_memory(region, sge->address + offset), length, region->backing};
+    return true;
+}
+
+bool spans_map_list(struct spans *spans, const struct key_table *keys, const void *domain,
+                    uint32_t access, const struct sge *sge, uint32_t offset, uint32_t length);
+
 /* Checks and finds bytes `offset` to `offset + length` of a list that is at least that long.
  * Like hardware, it ignores the keys of entries that it does not reach. */
 static ALWAYS_INLINE bool spans_map(struct spans *spans, const struct key_table *keys,
                                     const void *domain, uint32_t access, const struct sge *sge,
                                     uint32_t offset, uint32_t length)
 {
-    uint32_t count = 0;
-    uint32_t backings = 0;
-
-    for (; length; sge++) {
-        if (offset >= sge->length) {
-            offset -= sge->length;
-            continue;
-        }
-        uint32_t part = min_u32(length, sge->length - offset);
-        const struct region *region = keys_find_local(keys, sge->lkey);
-        if (!region_allows(region, domain, access, sge->address + offset, part))
-            return false;
-        spans->each[count++] =
-            (struct span){region_memory(region, sge->address + offset), part, region->backing};
-        backings |= region->backing;
-        length -= part;
-        offset = 0;
-    }
-    spans->count = count;
-    spans->backings = backings;
+    if (unlikely(!length || offset + length > sge->length))
+        return spans_map_list(spans, keys, domain, access, sge, offset, length);
+    if (!span_map(&spans->each[0], keys, domain, access, sge, offset, length))
+        return false;
+    spans->count = 1;
+    spans->backings = spans->each[0].backing;
     return true;
 }
 

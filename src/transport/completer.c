@@ -88,7 +88,7 @@ static ALWAYS_INLINE void finish_acknowledged(struct queue_pair *qp)
         finish(qp, request, STATUS_SUCCESS);
     }
 
-    if (unlikely(requester->draining) && (!qp->srd || list_empty(&qp->srd->active))) {
+    if (unlikely(requester->draining) && (!qp->srd || !qp->srd->active)) {
         requester->draining = false;
         if (qp->settings.report_drained)
             qp_raise(qp, QP_EVENT_DRAINED);
@@ -119,7 +119,10 @@ void completer_acknowledge(struct queue_pair *qp, uint32_t end_psn)
 void completer_advance(struct queue_pair *qp)
 {
     finish_acknowledged(qp);
-    requester_transmit(qp);
+    if (unlikely(qp->srd))
+        srd_start_posted(qp);
+    else
+        requester_transmit(qp);
 }
 
 COLD void completer_fail(struct queue_pair *qp, uint32_t index, enum status status)

@@ -125,6 +125,10 @@ void qp_sends_posted(struct queue_pair *qp)
         completer_flush(qp);
         return;
     }
+    if (unlikely(qp->srd)) {
+        srd_start_posted(qp);
+        return;
+    }
     if (qp->send_queue.posted - requester->completed <= 2 && requester->confirmed)
         shortcut_try(qp);
     requester_transmit(qp);

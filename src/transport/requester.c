@@ -244,10 +244,6 @@ void requester_transmit(struct queue_pair *qp)
 {
     struct requester *requester = &qp->requester;
 
-    if (unlikely(qp->srd)) {
-        srd_start_posted(qp);
-        return;
-    }
     while (may_transmit(qp)) {
         struct send_request *request = qp_request(qp, requester->next);
         bool starting = requester->next == requester->started;

@@ -35,15 +35,8 @@ struct srd_destination {
     uint32_t reserved;
 };
 
-/* A request in progress. A copy of its send queue entry follows it. */
-struct srd_request {
-    struct list node;
-    struct link_waiter waiter;
-    struct timer timer;
-    struct queue_pair *qp;
-    uint64_t first_serial; /* verdicts on earlier packets are about an earlier use of it */
-    uint32_t tag;          /* its index, below a count of its uses */
-    uint32_t sent;         /* bytes */
+struct srd_progress {
+    uint32_t sent; /* bytes */
     uint32_t fetched;
     uint32_t unjudged; /* packets */
     uint8_t cause;
@@ -52,11 +45,22 @@ struct srd_request {
     bool accepted; /* a read whose response is awaited */
 };
 
+/* A request in progress. A copy of its send queue entry follows it. */
+struct srd_request {
+    struct srd_request *next_free;
+    struct link_waiter waiter;
+    struct timer timer;
+    struct queue_pair *qp; /* NULL while it is free */
+    uint64_t first_serial; /* verdicts on earlier packets are about an earlier use of it */
+    uint32_t tag;          /* its index, below a count of its uses */
+    struct srd_progress progress;
+};
+
 struct srd_queue {
-    struct list active;
-    struct list free;
+    struct srd_request *free;
     uint8_t *requests;
     uint32_t stride;
+    uint32_t active;
     uint32_t used;    /* of `requests`, ever */
     bool unsolicited; /* writes with immediate data need no receive */
 };

@@ -43,7 +43,7 @@ static struct srd_request *request_at(const struct srd_queue *queue, uint32_t in
 }
 
 /* NULL unless the request is still in progress. */
-static struct srd_request *find(const struct queue_pair *qp, uint32_t tag)
+static ALWAYS_INLINE struct srd_request *find(const struct queue_pair *qp, uint32_t tag)
 {
     uint32_t index = tag % INDEX_LIMIT;
     struct srd_request *request = index < qp->srd->used ? request_at(qp->srd, index) : NULL;
@@ -51,21 +51,24 @@ static struct srd_request *find(const struct queue_pair *qp, uint32_t tag)
     return likely(request && request->tag == tag && request->qp) ? request : NULL;
 }
 
-static void release(struct srd_request *request)
+static ALWAYS_INLINE void release(struct srd_queue *queue, struct srd_request *request)
 {
-    list_remove(&request->waiter.node);
-    timer_stop(&request->timer);
-    list_remove(&request->node);
-    list_insert_after(&request->qp->srd->free, &request->node);
+    if (unlikely(list_linked(&request->waiter.node) || timer_running(&request->timer))) {
+        list_remove(&request->waiter.node);
+        timer_stop(&request->timer);
+    }
     request->qp = NULL;
+    request->next_free = queue->free;
+    queue->free = request;
+    queue->active--;
 }
 
-static void finish(struct srd_request *request, enum srd_cause cause)
+static ALWAYS_INLINE void finish(struct srd_request *request, enum srd_cause cause)
 {
     struct queue_pair *qp = request->qp;
     const struct send_request *entry = entry_of(request);
 
-    release(request);
+    release(qp->srd, request);
     tallies_count(qp->tallies, operations[entry->op].counted_as, !cause, entry->length);
 
     struct completion *completion = qp_add_completion(qp, qp->send_completions, cause);
@@ -87,11 +90,11 @@ static void finish(struct srd_request *request, enum srd_cause cause)
 /* It sends no more, and ends once the peer is done with what it has. */
 static COLD void fail(struct srd_request *request, enum srd_cause cause)
 {
-    if (!request->cause)
-        request->cause = cause;
+    if (!request->progress.cause)
+        request->progress.cause = cause;
     list_remove(&request->waiter.node);
-    if (!request->unjudged)
-        finish(request, request->cause);
+    if (!request->progress.unjudged)
+        finish(request, request->progress.cause);
 }
 
 /* Returns whether it went. */
@@ -110,25 +113,26 @@ static ALWAYS_INLINE bool send_packet(struct srd_request *request, enum packet_o
     enum link_room room = link->ops.reserve(link, to->qpn, length, flags, &request->waiter, &space);
     if (unlikely(room != LINK_HAS_ROOM)) {
         if (room == LINK_UNREACHABLE)
-            fail(request, request->sent || request->accepted ? SRD_PEER_SILENT : SRD_NO_SUCH_QP);
+            fail(request, request->progress.sent || request->progress.accepted ? SRD_PEER_SILENT
+                                                                               : SRD_NO_SUCH_QP);
         return false;
     }
     space.packet->op = op;
     space.packet->ports = srd_ports(transport->port->lid, to->port);
     space.packet->source_qpn = qp->number;
-    space.packet->psn = op == PACKET_READ ? request->tag : request->sent;
+    space.packet->psn = op == PACKET_READ ? request->tag : request->progress.sent;
     space.packet->qkey = qp_outgoing_qkey(qp, to->qkey);
     space.packet->immediate = entry->immediate;
     if (op != PACKET_SEND)
         space.packet->target =
             (struct packet_target){entry->remote_address, entry->rkey, entry->length};
     spans_gather(data, space.payload);
-    request->unjudged++;
+    request->progress.unjudged++;
     link->ops.commit(link, ++transport->serial, qp->number, request->tag);
     return true;
 }
 
-static ALWAYS_INLINE bool send_bare(struct srd_request *request, enum packet_op op)
+static bool send_bare(struct srd_request *request, enum packet_op op)
 {
     struct spans none;
 
@@ -141,16 +145,16 @@ static ALWAYS_INLINE bool send_next(struct srd_request *request)
     struct queue_pair *qp = request->qp;
     struct send_request *entry = entry_of(request);
     const struct operation *operation = &operations[entry->op];
-    uint32_t left = entry->length - request->sent;
+    uint32_t left = entry->length - request->progress.sent;
     uint32_t length = min_u32(left, qp->transport->link->max_payload);
     uint32_t flags = length == left ? PACKET_LAST | operation->packet_flags : 0;
     bool immediate = flags & PACKET_IMMEDIATE;
     struct spans data;
 
     /* Packets may overtake each other, and this one tells the receiver that all have come. */
-    if (immediate && request->unjudged)
+    if (immediate && request->progress.unjudged)
         return false;
-    if (unlikely(!payload_load(qp, entry, request->sent, length, &data))) {
+    if (unlikely(!payload_load(qp, entry, request->progress.sent, length, &data))) {
         fail(request, SRD_BAD_LKEY);
         return false;
     }
@@ -161,14 +165,14 @@ static ALWAYS_INLINE bool send_next(struct srd_request *request)
                      flags, length, &data))
         return false;
     /* The last may have to go again. */
-    request->all_sent = length == left;
-    request->sent += request->all_sent ? 0 : length;
-    return !request->all_sent;
+    request->progress.all_sent = length == left;
+    request->progress.sent += request->progress.all_sent ? 0 : length;
+    return !request->progress.all_sent;
 }
 
 static void transmit(struct srd_request *request)
 {
-    if (request->accepted)
+    if (request->progress.accepted)
         send_bare(request, PACKET_PROBE);
     else if (entry_of(request)->op == WORK_READ)
         send_bare(request, PACKET_READ);
@@ -197,25 +201,51 @@ static void transmit_later(struct srd_request *request, uint64_t delay)
 
 static struct srd_request *take_free(struct srd_queue *queue)
 {
-    if (likely(!list_empty(&queue->free))) {
-        struct srd_request *request = container_of(queue->free.next, struct srd_request, node);
+    struct srd_request *request = queue->free;
 
-        list_remove(&request->node);
+    queue->active++;
+    if (likely(request)) {
+        queue->free = request->next_free;
         return request;
     }
-
-    struct srd_request *request = request_at(queue, queue->used);
+    request = request_at(queue, queue->used);
     request->tag = queue->used++;
     link_waiter_init(&request->waiter, resume);
     timer_init(&request->timer, expire);
     return request;
 }
 
-static COLD enum srd_cause fault_of(struct queue_pair *qp, struct send_request *entry)
+static COLD enum srd_cause fault_of(const struct send_request *entry)
 {
-    if (entry->fault)
-        return entry->fault == STATUS_LOCAL_LENGTH ? SRD_TOO_LONG : SRD_BAD_HANDLE;
-    return request_destination(qp, entry)->port ? SRD_SUCCESS : SRD_UNREACHABLE;
+    if (!entry->fault)
+        return SRD_UNREACHABLE;
+    return entry->fault == STATUS_LOCAL_LENGTH ? SRD_TOO_LONG : SRD_BAD_HANDLE;
+}
+
+/* Member by member, as it has just been stored. A wider load would wait for all earlier stores,
+ * and some of those are to a ring. */
+static ALWAYS_INLINE void copy_entry(const struct queue_pair *qp, struct send_request *to,
+                                     struct send_request *from)
+{
+    const struct srd_destination *destination = request_destination(qp, from);
+
+    to->id = from->id;
+    to->op = from->op;
+    to->flags = from->flags;
+    to->length = from->length;
+    to->immediate = from->immediate;
+    if (operations[from->op].packet_op != PACKET_SEND) {
+        to->rkey = from->rkey;
+        to->remote_address = from->remote_address;
+    }
+    request_destination(qp, to)->qpn = destination->qpn;
+    request_destination(qp, to)->qkey = destination->qkey;
+    request_destination(qp, to)->port = destination->port;
+    if (from->flags & WORK_INLINE)
+        copy_bytes((uint8_t *)to->sges, (const uint8_t *)from->sges, from->length);
+    else
+        for (uint64_t i = 0, copied = 0; copied < from->length; i++)
+            copied += sges_copy(&to->sges[i], &from->sges[i], 1);
 }
 
 void srd_start_posted(struct queue_pair *qp)
@@ -224,20 +254,17 @@ void srd_start_posted(struct queue_pair *qp)
 
     while (requester->next != qp->send_queue.posted && qp->state == QP_RTS) {
         struct srd_request *request = take_free(qp->srd);
+        struct send_request *posted = qp_request(qp, requester->next++);
         struct send_request *entry = entry_of(request);
 
-        memcpy(entry, qp_request(qp, requester->next++), qp->send_queue.stride);
-        requester->reported = requester->completed = requester->started = requester->next;
-        list_append(&qp->srd->active, &request->node);
+        copy_entry(qp, entry, posted);
         request->qp = qp;
         request->first_serial = qp->transport->serial + 1;
         request->tag += INDEX_LIMIT;
-        request->sent = request->fetched = request->unjudged = 0;
-        request->cause = request->rnr_retries_used = 0;
-        request->all_sent = request->accepted = false;
-        if (unlikely(entry->fault || !request_destination(qp, entry)->port))
-            fail(request, fault_of(qp, entry));
-        else
+        request->progress = (struct srd_progress){0};
+        if (unlikely(posted->fault || !request_destination(qp, posted)->port))
+            fail(request, fault_of(posted));
+        else if (entry->op == WORK_READ || send_next(request))
             transmit(request);
     }
 }
@@ -245,16 +272,17 @@ void srd_start_posted(struct queue_pair *qp)
 static COLD void refused(struct srd_request *request, struct verdict verdict)
 {
     uint32_t limit = request->qp->settings.rnr_retries;
-    uint32_t used = request->rnr_retries_used;
+    uint32_t used = request->progress.rnr_retries_used;
     bool is_read = entry_of(request)->op == WORK_READ;
 
     if (verdict.kind != VERDICT_NOT_READY) {
         fail(request, verdict.kind == VERDICT_FAILED ? believe(verdict.psn) : SRD_PEER_SILENT);
-    } else if (request->cause || (!is_read && limit != RNR_RETRY_FOREVER && used >= limit)) {
+    } else if (request->progress.cause ||
+               (!is_read && limit != RNR_RETRY_FOREVER && used >= limit)) {
         fail(request, SRD_NOT_READY);
     } else {
-        request->rnr_retries_used += used < RNR_RETRY_FOREVER;
-        request->all_sent = false;
+        request->progress.rnr_retries_used += used < RNR_RETRY_FOREVER;
+        request->progress.all_sent = false;
         transmit_later(request, FIRST_RNR_DELAY << min_u32(used, RNR_DOUBLINGS));
     }
 }
@@ -265,15 +293,15 @@ void srd_judged(struct queue_pair *qp, const struct link_receipt *receipt, struc
 
     if (unlikely(!request || receipt->serial < request->first_serial))
         return;
-    request->unjudged--;
+    request->progress.unjudged--;
     if (unlikely(verdict.kind != VERDICT_DONE)) {
         refused(request, verdict);
-    } else if (request->unjudged) {
+    } else if (request->progress.unjudged) {
         return;
-    } else if (request->all_sent || request->cause) {
-        finish(request, request->cause);
+    } else if (request->progress.all_sent || request->progress.cause) {
+        finish(request, request->progress.cause);
     } else if (entry_of(request)->op == WORK_READ) {
-        request->accepted = true;
+        request->progress.accepted = true;
         transmit_later(request, PROBE_TIME);
     } else if (!list_linked(&request->waiter.node)) {
         transmit(request);
@@ -291,26 +319,31 @@ void srd_receive_response(struct queue_pair *qp, const struct packet *packet,
         return;
 
     const struct send_request *entry = entry_of(request);
+    enum srd_cause cause = SRD_SUCCESS;
     if (packet->op != PACKET_READ_RESPONSE)
-        finish(request, believe(packet->immediate));
+        cause = believe(packet->immediate);
     else if (!range_contains(0, entry->length, packet->immediate, packet->length))
-        finish(request, SRD_BAD_RESPONSE);
+        cause = SRD_BAD_RESPONSE;
     else if (!payload_store(qp, entry, packet->immediate, payload, packet->length))
-        finish(request, SRD_BAD_LKEY);
-    else if ((request->fetched += packet->length) >= entry->length)
-        finish(request, SRD_SUCCESS);
+        cause = SRD_BAD_LKEY;
+    if (cause || (request->progress.fetched += packet->length) >= entry->length)
+        finish(request, cause);
 }
 
 COLD void srd_abandon(struct queue_pair *qp, bool flush)
 {
-    qp->requester.draining = false;
-    while (!list_empty(&qp->srd->active)) {
-        struct srd_request *request = container_of(qp->srd->active.next, struct srd_request, node);
+    struct requester *requester = &qp->requester;
 
-        if (flush)
+    /* What has left the send queue is ours to finish. */
+    requester->reported = requester->completed = requester->started = requester->next;
+    requester->draining = false;
+    for (uint32_t i = 0; qp->srd->active; i++) {
+        struct srd_request *request = request_at(qp->srd, i);
+
+        if (request->qp && flush)
             finish(request, SRD_FLUSHED);
-        else
-            release(request);
+        else if (request->qp)
+            release(qp->srd, request);
     }
 }
 
@@ -333,6 +366,4 @@ void srd_queue_init(struct queue_pair *qp, void *memory, bool unsolicited)
         .stride = stride_of(qp),
         .unsolicited = unsolicited,
     };
-    list_init(&queue->active);
-    list_init(&queue->free);
 }

@@ -155,6 +155,10 @@ static void the_depth_queries_return_a_depth_or_a_negative_errno(void)
 
     assert_int_equal(efadv_get_max_sq_depth(device(), &sq, sizeof(sq)), 4096);
     assert_int_equal(efadv_get_max_rq_depth(device(), &rq, sizeof(rq)), 32768);
+    sq.max_inline_data = 33;
+    rq.max_recv_sge = 2;
+    assert_int_equal(efadv_get_max_sq_depth(device(), &sq, sizeof(sq)), 2048);
+    assert_int_equal(efadv_get_max_rq_depth(device(), &rq, sizeof(rq)), 16384);
     assert_int_equal(efadv_get_max_sq_depth(device(), &sq, sizeof(sq.comp_mask)), -EINVAL);
     assert_int_equal(efadv_get_max_rq_depth(device(), &rq, sizeof(rq.comp_mask)), -EINVAL);
     sq.max_inline_data = WIDE_INLINE_BYTES + 1;

@@ -20,7 +20,8 @@ struct outbound {
     uint32_t bulk_end;
     uint32_t bulk_freed;
     uint32_t objections_seen;
-    uint32_t patience; /* polls to wait for the consumed count to come with a packet */
+    uint32_t unanswered; /* packets since the peer last sent one */
+    uint32_t patience;   /* polls to wait for the consumed count to come with a packet */
     struct list waiters;
     struct link_waiter *turn; /* the waiter that may send one packet */
     bool blocked;             /* and it found no room */

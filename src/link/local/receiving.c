@@ -86,6 +86,7 @@ static NOINLINE void consume_batch(struct local_link *local, struct peer *peer, 
     } while (++packets < BATCH_PACKETS && bytes < BATCH_BYTES && next_stamp(in, &stamp));
     publish_consumed(local, peer, flags);
     peer->out.patience = PATIENCE;
+    peer->out.unanswered = 0;
 }
 
 bool receiving_consume(struct local_link *local, struct peer *peer)

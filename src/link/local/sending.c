@@ -88,7 +88,7 @@ void sending_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t l
     sent->alone = local->reserved_flags & PACKET_SRD;
 
     /* Only in a stream: otherwise the receiver's look at the next slot would miss its cache. */
-    if (in_flight(out) > 2)
+    if (++out->unanswered > 2 || in_flight(out) > 2)
         __builtin_prefetch(&ring->slots[(index + PREFETCH_DISTANCE) % RING_SLOTS], 1);
     if (unlikely(!list_linked(&peer->active_node)))
         attention_activate(local, peer);
