@@ -212,6 +212,7 @@ static int init(struct qp *qp, struct qp_request *request)
     qp->lane = &context->lane;
     qp->capacity = request->capacity;
     qp->rules = rules_of(qp, request);
+    qp->batches = request->batches;
     qp->forced_flags = request->signal_all ? WORK_SIGNALED : 0;
     qp->references = qp->openings = 1;
     qp->transport.service = kind->service;
@@ -242,7 +243,8 @@ static int add(struct qp *qp)
 int qp_create(struct context *context, const struct qp_request *request, struct qp **created)
 {
     enum object_kind kind = request->type == QP_TYPE_WORK_QUEUE ? OBJECT_WQ : OBJECT_QP;
-    struct qp *qp = *created = object_create(context, kind, sizeof(*qp), request->owner);
+    size_t size = sizeof(struct qp) + (request->batches ? sizeof(struct lock) : 0);
+    struct qp *qp = *created = object_create(context, kind, size, request->owner);
     struct qp_request pruned = *request;
 
     if (!qp)

@@ -41,16 +41,18 @@ struct qp {
     struct posting_rules rules;
     struct dca_loan loan; /* of size 0 unless the QP uses the pool */
     uint8_t forced_flags; /* on every send request */
+    bool batches;         /* requests may be staged without the lane's lock */
     bool retired;         /* it has left the fabric, and can only be destroyed */
     struct queue_pair transport;
 
-    struct lock batch_lock; /* for the caller, while it fills send requests; before the lane's */
     const struct qp_kind *kind;
     uint32_t openings;
     atomic_uint references;      /* openings, and closings that still wait for acknowledgements */
     struct spreading *spreading; /* NULL unless it spreads frames over work queues */
     struct qp_attributes attributes;
     struct event events[QP_EVENTS];
+    /* Only with `batches`. For the caller, while it fills send requests; before the lane's. */
+    struct lock batch_lock[];
 };
 
 struct qp_request {
@@ -64,6 +66,7 @@ struct qp_request {
     struct indirection *indirection;
     const struct spreading *hashing; /* with `indirection`: its key and fields */
     uint32_t options;
+    bool batches;
     bool signal_all;
     bool ignores_own_multicast;
     void *owner;

@@ -68,8 +68,8 @@ static void disinherit_object(struct object *object)
     } else if (object->kind == OBJECT_CQ) {
         lock_reset(&((struct cq *)object)->batch_lock);
         ((struct cq *)object)->queue.count = 0;
-    } else if (object->kind == OBJECT_QP) {
-        lock_reset(&((struct qp *)object)->batch_lock);
+    } else if (object->kind == OBJECT_QP && ((struct qp *)object)->batches) {
+        lock_reset(((struct qp *)object)->batch_lock);
     } else if (object->kind == OBJECT_MR) {
         ((struct mr *)object)->region.arena_offset = NOT_IN_ARENA;
     }

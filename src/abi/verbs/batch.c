@@ -223,7 +223,7 @@ static void wr_start(struct ibv_qp_ex *qp)
 {
     struct qp_view *view = VIEW(qp, qp);
 
-    lock_acquire(&view->qp->batch_lock);
+    lock_acquire(view->qp->batch_lock);
     view->batch = (struct batch){.error = unlikely(view->qp->loan.size) ? pin_buffer(view->qp) : 0};
 }
 
@@ -239,7 +239,7 @@ static int wr_complete(struct ibv_qp_ex *qp)
     self->loan.pinned = false;
     qp_post_staged(self, error ? 0 : batch->staged);
     lane_unlock(self->lane);
-    lock_release(&self->batch_lock);
+    lock_release(self->batch_lock);
     return as_errno(error);
 }
 

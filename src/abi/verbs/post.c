@@ -93,11 +93,11 @@ static ALWAYS_INLINE int stage(struct qp *qp, uint32_t staged, const struct ibv_
 int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
     struct qp *self = VIEW(qp, qp)->qp;
-    bool extended = VIEW(qp, qp)->extended;
+    bool extended = self->batches;
     uint32_t staged = 0;
 
     if (unlikely(extended))
-        lock_acquire(&self->batch_lock);
+        lock_acquire(self->batch_lock);
     lane_lock(self->lane);
 
     int error = qp_begin_post(self, self->rules.send_states);
@@ -107,7 +107,7 @@ int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr *
 
     lane_unlock(self->lane);
     if (unlikely(extended))
-        lock_release(&self->batch_lock);
+        lock_release(self->batch_lock);
     if (unlikely(error) && bad_wr)
         *bad_wr = wr;
     return as_errno(error);

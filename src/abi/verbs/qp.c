@@ -71,6 +71,7 @@ static int read_request(struct ibv_context *context, const struct qp_kind *kind,
         .srq = if_ours(context, receives ? srq_of(init->srq) : NULL),
         .capacity = {cap->max_send_wr, cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge,
                      cap->max_inline_data},
+        .batches = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
         .signal_all = init->sq_sig_all,
         .ignores_own_multicast = GIVEN(init, CREATE_FLAGS, create_flags),
     };
@@ -120,8 +121,7 @@ struct ibv_qp *create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex
     view->public.send_cq = init->send_cq;
     view->public.recv_cq = init->recv_cq;
     view->public.srq = init->srq;
-    view->extended = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    if (view->extended)
+    if (request.batches)
         install_batch_ops(view, init->send_ops_flags);
     init->cap = capacity_to_public(&view->qp->capacity);
     return &view->public;
@@ -165,7 +165,7 @@ struct ibv_qp *op_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *
 
 struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
-    return VIEW(qp, qp)->extended ? &VIEW(qp, qp)->newest.ex : NULL;
+    return VIEW(qp, qp)->qp->batches ? &VIEW(qp, qp)->newest.ex : NULL;
 }
 
 /* Events go to the oldest view that is left. */

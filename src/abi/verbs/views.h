@@ -103,7 +103,6 @@ struct qp_view {
         union newest_qp newest;
     };
     struct qp *qp;
-    bool extended;
     uint32_t send_ops; /* a bit for each enum work_op */
     struct batch batch;
     struct list siblings; /* other views of the QP; the lane's lock protects it */
