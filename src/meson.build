@@ -32,6 +32,7 @@ core_sources = files(
   'device/progress.c',
   'device/qp.c',
   'device/qp_modify.c',
+  'device/qp_parts.c',
   'device/qp_rules.c',
   'device/queues.c',
   'device/registry.c',

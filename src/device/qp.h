@@ -80,6 +80,10 @@ struct qp_attributes qp_query(struct qp *qp);
 /* Waits until its events are acknowledged. */
 int qp_destroy(struct qp *qp);
 
+/* For qp.c. The first prunes the request. The second also undoes a build that failed. */
+int qp_build(struct qp *qp, struct qp_request *request);
+void qp_free(struct qp *qp);
+
 /* These two need the lane's lock. */
 void qp_retire(struct qp *qp);
 void qp_on_event(struct queue_pair *transport, enum qp_event event);
