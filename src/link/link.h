@@ -95,6 +95,8 @@ struct link_ops {
     /* Unreliable packets for this destination have waited long enough: until it moves again,
      * call it unreachable for them when it is full. */
     void (*give_up)(struct link *link, uint32_t dest_qpn);
+    /* Stands for whoever this number has been leading to. A successor has another value. */
+    uint64_t (*owner_of)(struct link *link, uint32_t qpn);
     /* `topics` has a bit for each. */
     int (*listen)(struct link *link, uint64_t topics);
     /* The lowest number above `after` that stands for a listener to the topic, or 0. */

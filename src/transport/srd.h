@@ -41,6 +41,7 @@ struct srd_progress {
     uint32_t unjudged; /* packets */
     uint8_t cause;
     uint8_t rnr_retries_used;
+    bool found_peer;
     bool all_sent;
     bool accepted; /* a read whose response is awaited */
 };
@@ -52,6 +53,7 @@ struct srd_request {
     struct timer timer;
     struct queue_pair *qp; /* NULL while it is free */
     uint64_t first_serial; /* verdicts on earlier packets are about an earlier use of it */
+    uint64_t responder;    /* of a read: who had the destination's number when it was sent */
     uint32_t tag;          /* its index, below a count of its uses */
     struct srd_progress progress;
 };

@@ -37,6 +37,12 @@ static struct send_request *entry_of(struct srd_request *request)
     return (struct send_request *)(request + 1);
 }
 
+/* Tells a read's responses from those owed to an earlier QP or process with the same number. */
+static uint32_t nonce_of(const struct srd_request *request)
+{
+    return (uint32_t)request->first_serial;
+}
+
 static struct srd_request *request_at(const struct srd_queue *queue, uint32_t index)
 {
     return (struct srd_request *)(queue->requests + (size_t)index * queue->stride);
@@ -113,16 +119,18 @@ static ALWAYS_INLINE bool send_packet(struct srd_request *request, enum packet_o
     enum link_room room = link->ops.reserve(link, to->qpn, length, flags, &request->waiter, &space);
     if (unlikely(room != LINK_HAS_ROOM)) {
         if (room == LINK_UNREACHABLE)
-            fail(request, request->progress.sent || request->progress.accepted ? SRD_PEER_SILENT
-                                                                               : SRD_NO_SUCH_QP);
+            fail(request, request->progress.found_peer ? SRD_PEER_SILENT : SRD_NO_SUCH_QP);
+        else
+            request->progress.found_peer = true;
         return false;
     }
+    request->progress.found_peer = true;
     space.packet->op = op;
     space.packet->ports = srd_ports(transport->port->lid, to->port);
     space.packet->source_qpn = qp->number;
     space.packet->psn = op == PACKET_READ ? request->tag : request->progress.sent;
     space.packet->qkey = qp_outgoing_qkey(qp, to->qkey);
-    space.packet->immediate = entry->immediate;
+    space.packet->immediate = op == PACKET_READ ? nonce_of(request) : entry->immediate;
     if (op != PACKET_SEND)
         space.packet->target =
             (struct packet_target){entry->remote_address, entry->rkey, entry->length};
@@ -170,12 +178,25 @@ static ALWAYS_INLINE bool send_next(struct srd_request *request)
     return !request->progress.all_sent;
 }
 
+static void transmit_read(struct srd_request *request)
+{
+    struct link *link = request->qp->transport->link;
+    uint32_t qpn = request_destination(request->qp, entry_of(request))->qpn;
+
+    if (!request->progress.accepted) {
+        if (send_bare(request, PACKET_READ))
+            request->responder = link->ops.owner_of(link, qpn);
+    } else if (link->ops.owner_of(link, qpn) == request->responder) {
+        send_bare(request, PACKET_PROBE);
+    } else {
+        fail(request, SRD_PEER_SILENT);
+    }
+}
+
 static void transmit(struct srd_request *request)
 {
-    if (request->progress.accepted)
-        send_bare(request, PACKET_PROBE);
-    else if (entry_of(request)->op == WORK_READ)
-        send_bare(request, PACKET_READ);
+    if (entry_of(request)->op == WORK_READ)
+        transmit_read(request);
     else
         while (send_next(request))
             continue;
@@ -308,13 +329,14 @@ void srd_judged(struct queue_pair *qp, const struct link_receipt *receipt, struc
     }
 }
 
-/* A response's `psn` is the tag, and its `immediate` the offset or the cause of a refusal. */
+/* A response's `psn` is the tag, its `qkey` the nonce, and its `immediate` the offset or the cause
+ * of a refusal. */
 void srd_receive_response(struct queue_pair *qp, const struct packet *packet,
                           const uint8_t *payload)
 {
     struct srd_request *request = find(qp, packet->psn);
 
-    if (!request || entry_of(request)->op != WORK_READ ||
+    if (!request || entry_of(request)->op != WORK_READ || packet->qkey != nonce_of(request) ||
         packet->source_qpn != request_destination(qp, entry_of(request))->qpn)
         return;
 

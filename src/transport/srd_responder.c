@@ -115,6 +115,7 @@ static bool respond(struct srd_answer *answer)
     space.packet->op = cause ? PACKET_READ_REFUSAL : PACKET_READ_RESPONSE;
     space.packet->source_qpn = request->dest_qpn;
     space.packet->psn = request->psn;
+    space.packet->qkey = request->immediate;
     space.packet->immediate = cause ? cause : answer->sent;
     if (memory)
         copy_bytes(space.payload, memory, length);

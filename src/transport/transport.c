@@ -77,6 +77,7 @@ int transport_init(struct transport *transport, const struct transport_events *e
                    const struct port_addresses *port)
 {
     *transport = (struct transport){
+        .serial = random_u64() >> 16, /* unlike that of whoever had our numbers before */
         .events = events,
         .port = port,
         .sink = {.receive = receive, .judged = judged, .answered = answered},

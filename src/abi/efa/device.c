@@ -96,8 +96,6 @@ static int get_max_rq_depth(struct ibv_context *context, const void *attr, uint3
     const struct limits *limits = context_of(context)->limits;
     struct efa_rq_depth_attr wanted;
 
-    /* The struct ends in padding, which may hold anything. */
-    size = min_u32(size, sizeof(wanted));
     if (!COPY_IN(wanted, efa_rq_depth_attr, max_recv_sge) ||
         wanted.max_recv_sge > limits->recv_sges)
         return -as_errno(-EINVAL);

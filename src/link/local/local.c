@@ -18,12 +18,20 @@ static uint64_t now(struct link *link)
     return clock_now();
 }
 
+static uint64_t owner_of(struct link *link, uint32_t qpn)
+{
+    const struct peer *peer = local_route(local_of(link), qpn);
+
+    return peer ? peer->id : 0;
+}
+
 static const struct link local_link = {
     .ops =
         {
             .reserve = sending_reserve,
             .commit = sending_commit,
             .give_up = sending_give_up,
+            .owner_of = owner_of,
             .listen = topics_listen,
             .next_listener = topics_next_listener,
             .poll = receiving_poll,
