@@ -127,9 +127,46 @@ static void a_peer_that_died_before_any_traffic_has_no_qp(void)
     expect_traffic(self, self);
 }
 
+static void offer_two_patterns(void)
+{
+    struct endpoint *self = efa_connect(EFA());
+
+    fill(self->buffer, KIB, 1);
+    fill(self->buffer + KIB, KIB, 2);
+    barrier();
+    barrier();
+}
+
+static void a_response_to_a_destroyed_qp_does_not_fill_its_successors_read(void)
+{
+    peer_fork(offer_two_patterns);
+
+    struct endpoint *first = efa_connect(EFA());
+    struct ibv_qp_init_attr_ex init = srd_attributes(first->pd, 0);
+    barrier();
+    peer_stop();
+    post_send(first, .opcode = IBV_WR_RDMA_READ, .length = KIB);
+    destroy(first->qp);
+    /* A number comes round again when all others have been used. */
+    for (int i = 1; i < device_attr().max_qp; i++)
+        destroy(own(QP, efadv_create_qp_ex(device(), &init, &(struct efadv_qp_init_attr){0},
+                                           sizeof(struct efadv_qp_init_attr))));
+
+    struct endpoint *second = efa_open(EFA());
+    assert_int_equal(second->local.qpn, first->local.qpn);
+    efa_aim(second, &first->remote);
+    efa_restart(second, IBV_QPS_RTS, 0);
+    post_send(second, .opcode = IBV_WR_RDMA_READ, .length = KIB, .remote_offset = KIB);
+    peer_continue();
+    expect_send(second, 0, IBV_WC_SUCCESS);
+    expect_pattern(second->buffer, KIB, 2);
+    barrier();
+}
+
 static const struct test tests[] = {
     SOLO(a_stopped_and_a_dead_peer_hold_up_no_other),
     SOLO(a_peer_that_died_before_any_traffic_has_no_qp),
+    SOLO(a_response_to_a_destroyed_qp_does_not_fill_its_successors_read),
 };
 
 TEST_MAIN(tests)
