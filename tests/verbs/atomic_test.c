@@ -1,8 +1,11 @@
 /* Compare-and-swap and fetch-and-add. */
+#include <sys/mman.h>
+
 #include "harness/harness.h"
 
 #define CONTENDERS 3
 #define INCREMENTS 2000
+#define RACING_INCREMENTS 50000
 
 struct calculation {
     const char *name;
@@ -143,10 +146,49 @@ static void contenders_never_take_the_same_value(void)
     assert_null(memchr(times_taken, 0, total));
 }
 
+static const struct sharing {
+    const char *name;
+    struct peer *(*start_peer)(void (*body)(void));
+    int visibility;
+    unsigned peer_paging;
+} sharings[] = {
+    {"on demand in two processes", peer_fork, MAP_SHARED, IBV_ACCESS_ON_DEMAND},
+    {"on demand and plain in one process", peer_thread, MAP_PRIVATE, 0},
+};
+
+static uint64_t *shared_word;
+
+static void add_through_own_region(void)
+{
+    const struct sharing *row = test_row();
+    struct endpoint *self = endpoint_loopback(SETUP());
+    unsigned access = FULL_ACCESS | (is_requester() ? IBV_ACCESS_ON_DEMAND : row->peer_paging);
+
+    self->remote.buffer = (uintptr_t)shared_word;
+    self->remote.rkey = new_mr(self->pd, shared_word, sizeof(*shared_word), access)->rkey;
+    barrier();
+    for (size_t i = 0; i < RACING_INCREMENTS; i++)
+        apply(self, IBV_WR_ATOMIC_FETCH_AND_ADD, 1);
+    barrier();
+}
+
+static void two_regions_over_one_word_lose_no_update(void)
+{
+    const struct sharing *row = test_row();
+
+    shared_word = mmap(NULL, sizeof(*shared_word), PROT_READ | PROT_WRITE,
+                       row->visibility | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(shared_word, MAP_FAILED);
+    row->start_peer(add_through_own_region);
+    add_through_own_region();
+    assert_int_equal(*shared_word, 2 * RACING_INCREMENTS);
+}
+
 static const struct test tests[] = {
     PAIR_EACH(returns_the_old_value_and_stores_the_new, calculations),
     PAIR(executes_once_and_in_order_despite_retries),
     SOLO(contenders_never_take_the_same_value),
+    SOLO_EACH(two_regions_over_one_word_lose_no_update, sharings),
 };
 
 TEST_MAIN(tests)

@@ -37,6 +37,19 @@ static void a_region_gains_rights_and_joins_a_pd(void)
     transfer(self, IBV_WR_RDMA_WRITE, MTU);
 }
 
+static void a_region_stops_being_zero_based(void)
+{
+    struct endpoint *self = endpoint_connect(SETUP());
+    struct ibv_mr *mr =
+        new_mr(self->pd, self->buffer, BUFFER_BYTES, FULL_ACCESS | IBV_ACCESS_ZERO_BASED);
+
+    assert_ok(ibv_rereg_mr(mr, ACCESS, NULL, NULL, 0, FULL_ACCESS));
+    endpoint_expose(self, mr);
+    transfer(self, IBV_WR_RDMA_WRITE, 8);
+    self->remote.buffer = 0;
+    expect_outcome(self, WORK(.opcode = IBV_WR_RDMA_WRITE, .length = 8), IBV_WC_REM_ACCESS_ERR);
+}
+
 static const struct loss {
     const char *name;
     int flags;
@@ -91,6 +104,7 @@ static void a_failure_changes_nothing(void)
 static const struct test tests[] = {
     PAIR(a_region_moves_under_the_same_keys),
     PAIR(a_region_gains_rights_and_joins_a_pd),
+    PAIR(a_region_stops_being_zero_based),
     PAIR_EACH(what_a_region_loses_is_lost_at_once, losses),
     PAIR(a_failure_changes_nothing),
 };

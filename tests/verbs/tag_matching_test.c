@@ -198,6 +198,22 @@ static void a_new_tag_waits_until_unexpected_messages_are_reported(void)
     send_expected(self, 7, 1);
 }
 
+static void an_unexpected_message_that_goes_with_its_qp_is_not_waited_for(void)
+{
+    struct endpoint *old = connect_matcher(false);
+    struct endpoint *self =
+        endpoint_connect(SETUP(.pd = old->pd, .srq = old->qp->srq, .recv_cq = old->qp->recv_cq));
+
+    if (is_responder())
+        post_recv(old, .length = SLOT_BYTES);
+    send_tagged(old, IBV_TMH_EAGER, 7, PAYLOAD);
+    barrier();
+    destroy(old->qp);
+    if (is_responder())
+        add_tag(self, 1, 7, EXACT);
+    send_expected(self, 7, 1);
+}
+
 static void a_tag_can_be_deleted_until_it_matches(void)
 {
     struct endpoint *self = connect_matcher(false);
@@ -298,6 +314,7 @@ static void bad_operations_are_refused(void)
 static const struct test tests[] = {
     PAIR(the_oldest_matching_tag_gets_the_payload),
     PAIR(a_new_tag_waits_until_unexpected_messages_are_reported),
+    PAIR(an_unexpected_message_that_goes_with_its_qp_is_not_waited_for),
     PAIR(a_tag_can_be_deleted_until_it_matches),
     PAIR(an_overlong_eager_message_is_an_error),
     PAIR_EACH(a_rendezvous_is_run_or_handed_over, rendezvous),
