@@ -15,10 +15,25 @@ PYTHON = "/usr/bin/python3"  # the one that the package is built for
 SKIPS_RELEASE = "44"
 
 
+def equipment():
+    """What this machine has, by the names that the lists of skips use."""
+    pages = Path("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages")
+    present = {"?huge-pages": pages.exists() and int(pages.read_text()) > 0,
+               "?gpu": any(Path(node).exists() for node in ("/dev/dri", "/dev/nvidiactl"))}
+    return {name for name in present if present[name]}
+
+
 def skip_patterns(file, device):
+    """Maps each pattern to whether its tests must skip, or only may."""
     lines = (HERE / file).read_text().splitlines()
     rows = [line.split() for line in lines if line and not line.startswith("#")]
-    return [pattern for pattern, *devices in rows if not devices or device in devices]
+    patterns = {}
+    for pattern, *words in rows:
+        needs = {word for word in words if word.startswith("?")}
+        devices = set(words) - needs
+        if not devices or device in devices:
+            patterns[pattern] = not needs & equipment()
+    return patterns
 
 
 def package_version():
@@ -47,9 +62,12 @@ class Suite(Case):
         """The suite turns EOPNOTSUPP into a skip, so a lost feature would otherwise go unseen."""
         if package_version().split(".")[0] != SKIPS_RELEASE:
             self.skipTest(f"the list of skips is that of rdma-core {SKIPS_RELEASE}")
+        patterns = skip_patterns(self.skips, device)
         matches = {pattern: {name for name in passed + skipped if fnmatchcase(name, pattern)}
-                   for pattern in skip_patterns(self.skips, device)}
-        self.assertEqual(set(skipped), set().union(*matches.values()))
+                   for pattern in patterns}
+        expected = {name for pattern, must_skip in patterns.items() for name in matches[pattern]
+                    if must_skip or name in skipped}
+        self.assertEqual(set(skipped), expected)
         self.assertEqual([pattern for pattern, names in matches.items() if not names], [])
 
     def check_suite(self, device):
