@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -27,6 +28,17 @@ void *pages_alloc(size_t size)
     if (pages)
         syscall(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
     return pages;
+}
+
+void *pages_grow(void *pages, size_t size, size_t new_size)
+{
+    void *grown = pages_alloc(new_size);
+
+    if (grown && pages) {
+        memcpy(grown, pages, size);
+        pages_free(pages, size);
+    }
+    return grown;
 }
 
 void *pages_share(int fd, size_t size)

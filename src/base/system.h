@@ -13,6 +13,8 @@
 
 /* Zeroed memory that costs nothing until it is touched. NULL on failure. */
 void *pages_alloc(size_t size);
+/* Moves such memory, which may be NULL, to a larger place. If that fails, it stays where it is. */
+void *pages_grow(void *pages, size_t size, size_t new_size);
 /* Maps a file that other processes share. A forked child does not inherit the mapping. */
 void *pages_share(int fd, size_t size);
 void *pages_share_at(int fd, uint64_t offset, size_t size);

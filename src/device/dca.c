@@ -57,12 +57,10 @@ static bool make_room_for_step(struct dca_pool *pool)
     if (pool->step_count < pool->step_capacity)
         return true;
 
-    uint64_t *steps = pages_alloc(capacity * sizeof(*steps));
+    uint64_t *steps =
+        pages_grow(pool->steps, pool->step_capacity * sizeof(*steps), capacity * sizeof(*steps));
     if (!steps)
         return false;
-    if (pool->steps)
-        memcpy(steps, pool->steps, pool->step_count * sizeof(*steps));
-    pages_free(pool->steps, pool->step_capacity * sizeof(*steps));
     pool->steps = steps;
     pool->step_capacity = capacity;
     return true;

@@ -1,7 +1,6 @@
 #include "device/object.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "base/system.h"
 
@@ -19,13 +18,12 @@ static int grow(struct object_table *table)
 {
     uint32_t capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY;
     struct handle_slot *slots =
-        capacity <= INDEX_LIMIT ? pages_alloc(capacity * sizeof(*slots)) : NULL;
+        capacity <= INDEX_LIMIT
+            ? pages_grow(table->slots, table->capacity * sizeof(*slots), capacity * sizeof(*slots))
+            : NULL;
 
     if (!slots)
         return -ENOMEM;
-    if (table->slots)
-        memcpy(slots, table->slots, table->used * sizeof(*slots));
-    objects_destroy_table(table);
     table->slots = slots;
     table->capacity = capacity;
     return 0;

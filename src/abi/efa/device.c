@@ -8,20 +8,16 @@
 
 #ifdef IBV_DEVICE_CC_DMA_BOUNCE
 #include <infiniband/efadv.h>
-#define SAME_STRUCT(name, last)                                                                    \
-    _Static_assert(sizeof(struct efa_##name) == sizeof(struct efadv_##name) &&                     \
-                       offsetof(struct efa_##name, last) == offsetof(struct efadv_##name, last),   \
-                   #name)
-SAME_STRUCT(device_attr, max_rdma_size);
-SAME_STRUCT(ah_attr, ahn);
-SAME_STRUCT(mr_attr, rdma_recv_ic_id);
-SAME_STRUCT(sq_depth_attr, max_inline_data);
-SAME_STRUCT(rq_depth_attr, max_recv_sge);
-SAME_STRUCT(qp_init_attr, wr_flags);
-SAME_STRUCT(cq_init_attr, ext_mem_dmabuf);
-SAME_STRUCT(comp_cntr_init_attr, err_cntr_ext_mem);
-SAME_STRUCT(qp, wr_set_processing_hints);
-SAME_STRUCT(cq, wc_is_unsolicited);
+SAME_STRUCT(efa_device_attr, efadv_device_attr, max_rdma_size);
+SAME_STRUCT(efa_ah_attr, efadv_ah_attr, ahn);
+SAME_STRUCT(efa_mr_attr, efadv_mr_attr, rdma_recv_ic_id);
+SAME_STRUCT(efa_sq_depth_attr, efadv_sq_depth_attr, max_inline_data);
+SAME_STRUCT(efa_rq_depth_attr, efadv_rq_depth_attr, max_recv_sge);
+SAME_STRUCT(efa_qp_init_attr, efadv_qp_init_attr, wr_flags);
+SAME_STRUCT(efa_cq_init_attr, efadv_cq_init_attr, ext_mem_dmabuf);
+SAME_STRUCT(efa_comp_cntr_init_attr, efadv_comp_cntr_init_attr, err_cntr_ext_mem);
+SAME_STRUCT(efa_qp, efadv_qp, wr_set_processing_hints);
+SAME_STRUCT(efa_cq, efadv_cq, wc_is_unsolicited);
 #endif
 
 /* Each struct starts with a mask that must be empty. So must whatever is beyond ours. */

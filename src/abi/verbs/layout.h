@@ -6,6 +6,10 @@
 #include "base/compiler.h"
 
 #define SAME_VALUE(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
+#define SAME_STRUCT(ours, theirs, last)                                                            \
+    _Static_assert(sizeof(struct ours) == sizeof(struct theirs) &&                                 \
+                       offsetof(struct ours, last) == offsetof(struct theirs, last),               \
+                   #theirs)
 
 /* New operations go in front of struct verbs_context. These precede `query_port`. */
 struct newer_context_ops {
@@ -70,17 +74,12 @@ SAME_PLACE(alloc_dmah);
 _Static_assert(offsetof(union newest_qp, newer.flush) == offsetof(struct ibv_qp_ex, wr_flush),
                "wr_flush");
 
-#define SAME_STRUCT(name, last)                                                                    \
-    _Static_assert(sizeof(struct newer_##name) == sizeof(struct ibv_##name) &&                     \
-                       offsetof(struct newer_##name, last) == offsetof(struct ibv_##name, last),   \
-                   #name)
-SAME_STRUCT(mr_init_attr, buf);
-SAME_STRUCT(dmah_init_attr, tph_mem_type);
-SAME_STRUCT(comp_cntr, handle);
-SAME_STRUCT(comp_cntr_caps, supported_qp_attach_ops);
-SAME_STRUCT(comp_cntr_init_attr, flags);
-SAME_STRUCT(qp_attach_comp_cntr_attr, op_mask);
-#undef SAME_STRUCT
+SAME_STRUCT(newer_mr_init_attr, ibv_mr_init_attr, buf);
+SAME_STRUCT(newer_dmah_init_attr, ibv_dmah_init_attr, tph_mem_type);
+SAME_STRUCT(newer_comp_cntr, ibv_comp_cntr, handle);
+SAME_STRUCT(newer_comp_cntr_caps, ibv_comp_cntr_caps, supported_qp_attach_ops);
+SAME_STRUCT(newer_comp_cntr_init_attr, ibv_comp_cntr_init_attr, flags);
+SAME_STRUCT(newer_qp_attach_comp_cntr_attr, ibv_qp_attach_comp_cntr_attr, op_mask);
 SAME_VALUE(NEWER_MR_BUF, IBV_REG_MR_MASK_BUF);
 SAME_VALUE(NEWER_DMAH_MEM_TYPE, IBV_DMAH_INIT_ATTR_MASK_TPH_MEM_TYPE);
 SAME_VALUE(NEWER_ODP_ATOMIC_WRITE, IBV_ODP_SUPPORT_ATOMIC_WRITE);
