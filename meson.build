@@ -65,6 +65,7 @@ custom_target(
 )
 install_symlink('softhca', pointing_to: '..' / product_dir / 'softhca', install_dir: 'bin')
 
+subdir('packaging')
 subdir('bench')
 if get_option('tests')
   subdir('examples')

@@ -29,6 +29,8 @@ def main():
                         help="the build directory (default: build)")
     parser.add_argument("--interop", action="store_true",
                         help="run the checks against Soft-RoCE and tshark, in place of the tests")
+    parser.add_argument("--aarch64", action="store_true",
+                        help="run a cross build's C tests under qemu-user, in place of the tests")
     parser.add_argument("--jobs", type=int, default=2, metavar="N",
                         help="how many tests run at once (default: %(default)s)")
     parser.add_argument("--list", action="store_true", help="print the tests' names and stop")
@@ -42,7 +44,8 @@ def main():
     builds.use(arguments.build)
     loader = unittest.TestLoader()
     folders = [str(builds.SOURCE / name) for name in ("tests", "bench")]
-    pattern = "interop_*.py" if arguments.interop else "test*.py"
+    pattern = ("interop_*.py" if arguments.interop
+               else "emulated_*.py" if arguments.aarch64 else "test*.py")
     suites = [loader.discover(folder, pattern, top_level_dir=folder) for folder in folders]
     tests = [test for test in flatten(suites)
              if any(word in test.id() for word in arguments.words or [""])]

@@ -13,7 +13,8 @@ from support.case import add_test
 from support.counters import assert_crossed
 from support.process import run
 
-PAGE = (builds.SOURCE / "docs/recipes.md").read_text()
+# The rest needs other machines.
+PAGE, _ = (builds.SOURCE / "docs/recipes.md").read_text().split("\n## CI, containers")
 RECIPE = re.compile(r"^### ([^\n]+)\n(?:(?!^#).)*?^```sh\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A command goes on after a backslash.
 COMMAND = re.compile(r"(?:.*\\\n)*.+")

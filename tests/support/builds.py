@@ -103,6 +103,10 @@ def newer_mpich():
     return _conda_forge("newer-mpich", "ucx=1.22", "libfabric=2.6", "mpich=5.0")
 
 
+def actionlint():
+    return _conda_forge("actionlint", "actionlint=1") / "bin/actionlint"
+
+
 def softhca():
     return main() / "softhca"
 
