@@ -61,6 +61,10 @@ TEST(the_kernels_last_copy_is_one_byte_or_a_word_within_a_line)
 
             assert_true(tail == 1 || (tail >= 4 && tail <= min_u64(length, 8)));
             assert_int_equal((end - tail) / CACHE_LINE, (end - 1) / CACHE_LINE);
+#ifndef __x86_64__
+            assert_int_equal(tail, next_power_of_two(tail));
+            assert_int_equal(end % tail, 0);
+#endif
         }
     }
 }
