@@ -72,6 +72,7 @@ static void disinherit_object(struct object *object)
         event_queue_renew(&((struct channel *)object)->events);
     } else if (object->kind == OBJECT_CQ) {
         lock_reset(&((struct cq *)object)->batch_lock);
+        /* Unread: the program's allocator may have given memory that a child does not get. */
         ((struct cq *)object)->queue.count = 0;
     } else if (object->kind == OBJECT_QP && ((struct qp *)object)->batches) {
         lock_reset(((struct qp *)object)->batch_lock);
@@ -98,6 +99,10 @@ static void disinherit(struct context *context)
     if (context->lane.network)
         roce_disown(context->lane.network);
     retire_queues(context);
+    for_each_object (object, &context->objects) {
+        if (object->kind == OBJECT_SRQ)
+            srq_forget_completions((struct srq *)object);
+    }
     lane_forget(&context->lane);
     srd_answers_forget(&transport->srd_answers);
     guard_forget(&transport->guard);

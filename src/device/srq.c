@@ -157,6 +157,16 @@ void srq_retire(struct srq *srq)
     srq->target.number = 0;
 }
 
+void srq_forget_completions(struct srq *srq)
+{
+    struct work_queue *receives = &srq->queue.work;
+    struct tag_list *tags = srq->tags;
+
+    work_queue_retire(receives, work_queue_held(receives) - recv_queue_available(&srq->queue));
+    if (tags)
+        work_queue_retire(&tags->commands, work_queue_held(&tags->commands) - tags->unreported);
+}
+
 static int withdraw(struct srq *srq)
 {
     struct context *context = srq->object.context;

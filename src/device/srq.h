@@ -47,6 +47,9 @@ struct srq_attributes srq_query(struct srq *srq);
 /* Waits until its events are acknowledged. */
 int srq_destroy(struct srq *srq);
 
+/* In a forked child, whose CQs are empty and whose QPs are retired: frees the slots they held. */
+void srq_forget_completions(struct srq *srq);
+
 /* These two need the lane's lock. The first takes it out of the fabric. */
 void srq_retire(struct srq *srq);
 void srq_on_limit(struct recv_queue *queue);

@@ -133,6 +133,31 @@ static void a_childs_clean_up_takes_no_event_from_its_parent(void)
     expect_event(device(), IBV_EVENT_QP_LAST_WQE_REACHED, self->qp);
 }
 
+static void use_the_whole_srq(void)
+{
+    struct endpoint *self =
+        endpoint_loopback(SETUP(.pd = inherited->pd, .srq = inherited->qp->srq));
+
+    expect_empty(inherited->qp->recv_cq);
+    post_recv(self, .id = 2);
+    assert_int_equal(try_recv(self, WORK(.id = 3)), ENOMEM);
+    post_send(self, .opcode = IBV_WR_SEND);
+    expect_recv(self, 2, IBV_WC_SUCCESS);
+}
+
+static void an_unpolled_completion_takes_no_room_in_a_childs_srq(void)
+{
+    struct ibv_srq *srq = new_srq(new_pd(), 1);
+
+    inherited = endpoint_loopback(SETUP(.pd = srq->pd, .srq = srq));
+    post_recv(inherited, .id = 1);
+    post_send(inherited, .opcode = IBV_WR_SEND);
+    expect_send(inherited, 0, IBV_WC_SUCCESS);
+    peer_fork(use_the_whole_srq);
+    peer_join();
+    expect_recv(inherited, 1, IBV_WC_SUCCESS);
+}
+
 static int lifeline[2];
 
 /* The orphan lives until the test, which holds the pipe's other end, is over. */
@@ -227,6 +252,7 @@ static const struct test tests[] = {
     SOLO(a_child_talks_to_its_parent),
     SOLO(a_write_to_the_child_misses_the_parent),
     SOLO(a_childs_clean_up_takes_no_event_from_its_parent),
+    SOLO(an_unpolled_completion_takes_no_room_in_a_childs_srq),
     SOLO(an_orphan_does_not_keep_its_parent_alive),
     SOLO(a_child_inherits_no_held_lock),
     SOLO(both_sides_may_end_a_poll_that_spans_the_fork),

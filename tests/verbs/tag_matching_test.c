@@ -311,6 +311,24 @@ static void bad_operations_are_refused(void)
     expect_empty(self->qp->recv_cq);
 }
 
+static struct endpoint *inherited;
+
+static void fill_the_queue_of_operations(void)
+{
+    struct ibv_ops_wr wr = {.opcode = IBV_WR_TAG_SYNC, .flags = IBV_OPS_SIGNALED};
+
+    for (int i = 0; i < 2 * MAX_TAGS; i++)
+        assert_ok(try_operation(inherited, &wr));
+    assert_int_equal(try_operation(inherited, &wr), ENOMEM);
+}
+
+static void unpolled_operations_take_no_room_in_a_child(void)
+{
+    inherited = open_matcher(false);
+    fill_the_queue_of_operations();
+    peer_fork(fill_the_queue_of_operations);
+}
+
 static const struct test tests[] = {
     PAIR(the_oldest_matching_tag_gets_the_payload),
     PAIR(a_new_tag_waits_until_unexpected_messages_are_reported),
@@ -319,6 +337,7 @@ static const struct test tests[] = {
     PAIR(an_overlong_eager_message_is_an_error),
     PAIR_EACH(a_rendezvous_is_run_or_handed_over, rendezvous),
     SOLO(bad_operations_are_refused),
+    SOLO(unpolled_operations_take_no_room_in_a_child),
 };
 
 TEST_MAIN(tests)
