@@ -101,6 +101,7 @@ core_sources = files(
   'link/udp/udp.c',
   'sysfs/contents.c',
   'sysfs/counters.c',
+  'sysfs/lease.c',
   'sysfs/tree.c',
   'sysfs/writer.c',
   'transport/answers.c',

@@ -6,7 +6,11 @@ subdir('rdmacm')
 subdir('verbs')
 
 product_dir = 'lib/softhca'
-library_link_args = ['-Wl,-z,defs,-z,now,-z,nodelete', '-Wl,-Bsymbolic-functions']
+library_link_args = [
+  '-Wl,-z,defs,-z,now,-z,nodelete',
+  '-Wl,-Bsymbolic-functions',
+  '-Wl,-z,noseparate-code', # every program that starts pays for each mapping
+]
 version_script = '-Wl,--version-script=' + meson.current_source_dir() / '@0@'
 
 libibverbs = shared_library(

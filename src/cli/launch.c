@@ -1,5 +1,6 @@
 /* The commands that give the device to a program. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/settings.h"
@@ -10,6 +11,7 @@
 #include "cli/product.h"
 #include "cli/status.h"
 #include "cli/supervisor.h"
+#include "sysfs/lease.h"
 
 static int run(const struct options *options, char **operands)
 {
@@ -29,6 +31,13 @@ static int env(const struct options *options, char **operands [[maybe_unused]])
 {
     if (!environment_apply(options))
         return STATUS_SETUP_FAILED;
+
+    /* The shell that gets it has no shim to hold it. */
+    int error = lease_pin(setting(SETTING_SYSFS, ""));
+    if (error) {
+        log_line("cannot pin the sysfs tree: %s", strerror(-error));
+        return STATUS_SETUP_FAILED;
+    }
     environment_print();
     return output_finish(EXIT_SUCCESS);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,10 +9,13 @@
 
 bool product_find_dir(char path[PATH_MAX])
 {
-    if (!realpath("/proc/self/exe", path)) {
+    static char executable[PATH_MAX];
+
+    if (!*executable && readlink("/proc/self/exe", executable, sizeof(executable) - 1) < 0) {
         log_line("cannot read /proc/self/exe: %s (is /proc mounted?)", strerror(errno));
         return false;
     }
+    memcpy(path, executable, strlen(executable) + 1);
     *strrchr(path, '/') = '\0';
 
     /* The dynamic loader splits or expands its lists at these, and has no way to quote them. */

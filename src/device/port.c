@@ -3,13 +3,13 @@
 #include <endian.h>
 #include <errno.h>
 #include <ifaddrs.h>
-#include <net/if.h>
 #include <netinet/in.h>
 #include <netpacket/packet.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "base/compiler.h"
 #include "base/log.h"
 #include "base/system.h"
 
@@ -36,11 +36,17 @@ struct gid gid_of_lid(uint16_t lid)
 
 static struct address_text groups_text(const uint8_t *bytes, size_t count)
 {
-    struct address_text groups;
+    /* Each start of a program goes through the whole table, for which sprintf() is too slow. */
+    static const char digits[] = "0123456789abcdef";
+    struct address_text groups = {};
     char *end = groups.text;
 
-    for (size_t i = 0; i < count; i += 2)
-        end += sprintf(end, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
+    for (size_t i = 0; i < count; i++) {
+        if (i && i % 2 == 0)
+            *end++ = ':';
+        *end++ = digits[bytes[i] >> 4];
+        *end++ = digits[bytes[i] & 0xf];
+    }
     return groups;
 }
 
@@ -64,37 +70,63 @@ static uint16_t lid_of_gid(const struct gid *gid)
     return lid <= MAX_DEVICES && !memcmp(gid, &expected, sizeof(*gid)) ? lid : 0;
 }
 
-static void add_gid(struct port *port, struct gid gid, const char *interface)
-{
-    struct port_addresses *addresses = &port->addresses;
-
-    if (addresses->gid_count == GID_TABLE_SIZE || port_find_gid(addresses, &gid) >= 0)
-        return;
-    port->interfaces[addresses->gid_count] = interface ? if_nametoindex(interface) : 0;
-    addresses->gids[addresses->gid_count++] = gid;
-}
-
 static bool has_family(const struct ifaddrs *entry, int family)
 {
     return entry->ifa_addr && entry->ifa_addr->sa_family == family && (entry->ifa_flags & IFF_UP);
 }
 
 /* An IPv4 address may have a label, as in eth0:1. */
+static struct interface_name without_label(const char *interface)
+{
+    struct interface_name name = {};
+
+    memcpy(name.text, interface, min_u64(strcspn(interface, ":"), sizeof(name.text) - 1));
+    return name;
+}
+
 static bool is_on(const struct ifaddrs *entry, const char *interface)
 {
-    size_t length = strcspn(entry->ifa_name, ":");
+    return !strcmp(without_label(entry->ifa_name).text, interface);
+}
 
-    return !strncmp(entry->ifa_name, interface, length) && !interface[length];
+/* NULL for an interface that is down, or a tunnel that has no such address. */
+static const struct sockaddr_ll *hardware_address(const struct ifaddrs *list, const char *interface)
+{
+    for (; list; list = list->ifa_next)
+        if (has_family(list, AF_PACKET) && !strcmp(list->ifa_name, interface))
+            return (const void *)list->ifa_addr;
+    return nullptr;
+}
+
+/* Asking the kernel takes a socket each time. */
+static uint32_t index_of(const struct ifaddrs *list, const char *interface)
+{
+    const struct sockaddr_ll *address = hardware_address(list, interface);
+
+    return address ? (uint32_t)address->sll_ifindex : if_nametoindex(interface);
+}
+
+static void add_gid(struct port *port, struct gid gid, const struct ifaddrs *list,
+                    const char *interface)
+{
+    struct port_addresses *addresses = &port->addresses;
+    uint32_t index = addresses->gid_count;
+
+    if (index == GID_TABLE_SIZE || port_find_gid(addresses, &gid) >= 0)
+        return;
+    port->interface_names[index] = without_label(interface);
+    port->interfaces[index] = index_of(list, port->interface_names[index].text);
+    addresses->gids[addresses->gid_count++] = gid;
 }
 
 /* `interface` may be NULL, for all. */
 static void add_addresses(struct port *port, const struct ifaddrs *list, int family, bool loopback,
                           const char *interface)
 {
-    for (; list; list = list->ifa_next)
-        if (has_family(list, family) && loopback == !!(list->ifa_flags & IFF_LOOPBACK) &&
-            (!interface || is_on(list, interface)))
-            add_gid(port, gid_of_socket_address(list->ifa_addr), list->ifa_name);
+    for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next)
+        if (has_family(entry, family) && loopback == !!(entry->ifa_flags & IFF_LOOPBACK) &&
+            (!interface || is_on(entry, interface)))
+            add_gid(port, gid_of_socket_address(entry->ifa_addr), list, entry->ifa_name);
 }
 
 static const char *main_interface(const struct ifaddrs *list)
@@ -108,12 +140,11 @@ static const char *main_interface(const struct ifaddrs *list)
 /* The EUI-64 of the interface's hardware address, as Linux forms its default GID. */
 static uint64_t interface_id(const struct ifaddrs *list, const char *interface)
 {
+    const struct sockaddr_ll *address = hardware_address(list, interface);
     uint8_t mac[6] = {};
 
-    for (; list; list = list->ifa_next)
-        if (has_family(list, AF_PACKET) && !strcmp(list->ifa_name, interface))
-            memcpy(mac, ((const struct sockaddr_ll *)(void *)list->ifa_addr)->sll_addr,
-                   sizeof(mac));
+    if (address)
+        memcpy(mac, address->sll_addr, sizeof(mac));
 
     const uint8_t bytes[] = {mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]};
     uint64_t id;
@@ -139,14 +170,14 @@ static struct gid default_gid(const struct port *port, const struct ifaddrs *lis
 
 static void add_host_addresses(struct port *port, const struct ifaddrs *list, const char *interface)
 {
-    add_gid(port, default_gid(port, list, interface), interface);
+    add_gid(port, default_gid(port, list, interface), list, interface);
     if (port->uplink) {
         add_addresses(port, list, AF_INET, false, interface);
         add_addresses(port, list, AF_INET6, false, interface);
     }
     add_addresses(port, list, AF_INET, false, nullptr);
     /* Even while loopback is down, so that index 1 is an IPv4 address. */
-    add_gid(port, gid_of_ipv4(htobe32(INADDR_LOOPBACK)), "lo");
+    add_gid(port, gid_of_ipv4(htobe32(INADDR_LOOPBACK)), list, "lo");
     add_addresses(port, list, AF_INET, true, nullptr);
     add_addresses(port, list, AF_INET6, false, nullptr);
     add_addresses(port, list, AF_INET6, true, nullptr);
@@ -198,7 +229,7 @@ static int take_uplink(struct port *port, const struct ifaddrs *list, const char
                  SMALLEST_MTU + ROCE_OVERHEAD);
         return -EMSGSIZE;
     }
-    port->uplink = if_nametoindex(interface);
+    port->uplink = index_of(list, interface);
     while (port->mtu + ROCE_OVERHEAD > (uint32_t)mtu)
         port->mtu /= 2;
     if (port->link_layer == LINK_LAYER_UNSPECIFIED)
@@ -215,7 +246,7 @@ int port_init(struct port *port, const struct device *device)
         (struct port){.link_layer = device->model->link_layer, .mtu = device->model->limits->mtu};
     if (port->link_layer != LINK_LAYER_ETHERNET) {
         port->addresses.lid = device->index + 1;
-        add_gid(port, gid_of_lid(port->addresses.lid), nullptr);
+        port->addresses.gids[port->addresses.gid_count++] = gid_of_lid(port->addresses.lid);
     }
     if (port->link_layer == LINK_LAYER_UNSPECIFIED && !device->interface)
         return 0;
@@ -225,8 +256,10 @@ int port_init(struct port *port, const struct device *device)
     const char *interface = device->interface ? device->interface : main_interface(list);
     int error = device->interface ? take_uplink(port, list, interface) : 0;
     /* On InfiniBand it has the part of the IPoIB interface. */
-    if (port->link_layer != LINK_LAYER_UNSPECIFIED)
-        port->main_interface = if_nametoindex(interface);
+    if (port->link_layer != LINK_LAYER_UNSPECIFIED) {
+        port->main_interface_name = without_label(interface);
+        port->main_interface = index_of(list, port->main_interface_name.text);
+    }
     if (port->link_layer == LINK_LAYER_ETHERNET)
         add_host_addresses(port, list, interface);
     freeifaddrs(list);

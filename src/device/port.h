@@ -1,11 +1,17 @@
 /* A device's one port: its addresses, and the routes that start from them. */
 #pragma once
 
+#include <net/if.h>
+
 #include "device/device.h"
 #include "link/address.h"
 
 #define PORT_NUMBER 1
 #define DEFAULT_PKEY 0xffff
+
+struct interface_name {
+    char text[IF_NAMESIZE];
+};
 
 struct port {
     enum link_layer link_layer;
@@ -15,6 +21,8 @@ struct port {
     uint32_t mtu;
     uint32_t uplink;       /* the interface that leads to other hosts; 0 for none */
     struct gid uplink_gid; /* its best address, which is an EFA port's GID */
+    struct interface_name interface_names[GID_TABLE_SIZE];
+    struct interface_name main_interface_name;
 };
 
 /* The bits of InfiniBand's capability mask. */

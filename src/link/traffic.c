@@ -19,15 +19,9 @@ static_assert(TRAFFIC_COUNTERS <= ARRAY_SIZE(((struct traffic *)0)->counts), "th
 static int open_file(const char *fabric, uint32_t device_index)
 {
     char name[32];
-    int dir = fabric_dir_open(fabric);
-
-    if (dir < 0)
-        return dir;
 
     (void)snprintf(name, sizeof(name), FILE_NAME, device_index);
-    int fd = openat(dir, name, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    close_if_open(dir);
-    return fd < 0 ? -errno : fd;
+    return fabric_file_open(fabric, name);
 }
 
 /* Each miss widens the search, so the file stays small and so does the number of tries. */

@@ -4,6 +4,7 @@ shim_sources = files(
   '../link/local/fabric_dir.c',
   '../link/traffic.c',
   '../sysfs/counters.c',
+  '../sysfs/lease.c',
   'glob.c',
   'lookup.c',
   'open.c',

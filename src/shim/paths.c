@@ -10,6 +10,7 @@
 
 #include "base/settings.h"
 #include "sysfs/layout.h"
+#include "sysfs/lease.h"
 
 /* What follows "/WORD" at the start of `path`, or NULL. */
 static const char *after(const char *path, const char *word)
@@ -49,6 +50,14 @@ const char *tree_root(void)
     const char *root = secure_getenv(SETTING_SYSFS);
 
     return root && *root ? root : nullptr;
+}
+
+[[gnu::constructor]] static void hold_tree(void)
+{
+    const char *root = tree_root();
+
+    if (root)
+        lease_hold(root);
 }
 
 struct redirection redirection_of(const char *path)

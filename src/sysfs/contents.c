@@ -1,7 +1,6 @@
 #include "sysfs/contents.h"
 
 #include <limits.h>
-#include <net/if.h>
 #include <stdio.h>
 #include <sys/sysinfo.h>
 
@@ -39,7 +38,6 @@ static struct name numbered(const char *prefix, uint32_t number)
 static void describe_gids(struct writer *writer, uint32_t index, const struct port *port)
 {
     const struct port_addresses *addresses = &port->addresses;
-    char interface[IF_NAMESIZE];
 
     writer_enter(writer, PORT_DIR "/gids", index, index);
     for (uint32_t i = 0; i < port_gid_table_size(port); i++)
@@ -53,8 +51,8 @@ static void describe_gids(struct writer *writer, uint32_t index, const struct po
 
     writer_enter(writer, PORT_DIR "/gid_attrs/ndevs", index, index);
     for (uint32_t i = 0; i < addresses->gid_count; i++)
-        if (port->interfaces[i] && if_indextoname(port->interfaces[i], interface))
-            writer_file(writer, numbered("", i).text, "%s", interface);
+        if (port->interfaces[i])
+            writer_file(writer, numbered("", i).text, "%s", port->interface_names[i].text);
 }
 
 static void describe_port(struct writer *writer, const struct device *device,
@@ -110,7 +108,7 @@ static void describe_pci_function(struct writer *writer, const struct device *de
                                   const struct port *port)
 {
     const struct model *model = device->model;
-    char interface[IF_NAMESIZE];
+    const char *interface = port->main_interface_name.text;
 
     writer_enter(writer, "bus/pci/drivers/%s", model->driver);
     writer_enter(writer, OWN_ROOT, device->index);
@@ -125,7 +123,7 @@ static void describe_pci_function(struct writer *writer, const struct device *de
     writer_link(writer, "subsystem", "../../../../bus/pci");
     describe_locality(writer);
 
-    if (port->main_interface && if_indextoname(port->main_interface, interface)) {
+    if (port->main_interface) {
         writer_enter(writer, PCI_DIR "/net", device->index);
         writer_link(writer, interface, "/sys/class/net/%s", interface);
     }

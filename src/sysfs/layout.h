@@ -7,4 +7,6 @@
 #define SYSFS_NODES "dev/infiniband"               /* holds links to SYSFS_NODE_TARGET */
 #define SYSFS_NODE_TARGET "/dev/null"
 
+#define SYSFS_DIGEST_DIGITS 16
+
 #define VERBS_NAME_PREFIX "uverbs" /* the device's index follows */

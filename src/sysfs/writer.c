@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "link/local/fabric_dir.h"
 
 #define FNV_PRIME 0x100000001b3
 #define DIRECTORY_MODE 0755
@@ -44,10 +45,19 @@ static void digest(struct writer *writer, const char *text)
 /* Returns whether to make the entry. */
 static bool add(struct writer *writer, struct entry *entry, const char *name, const char *content)
 {
-    (void)snprintf(entry->path, sizeof(entry->path), "%s/%s", writer->current, name);
-    digest(writer, entry->path);
+    digest(writer, name);
     digest(writer, content);
-    return writer->tree >= 0 && !writer->error;
+    if (writer->tree < 0 || writer->error)
+        return false;
+    (void)snprintf(entry->path, sizeof(entry->path), "%s/%s", writer->current, name);
+    return true;
+}
+
+/* An entry that was there gets the time of a new one, or a cleaner of /tmp could take it from a
+ * tree that counts as fresh. */
+static bool refresh(const struct writer *writer, const char *path)
+{
+    return errno == EEXIST && !utimensat(writer->tree, path, nullptr, AT_SYMLINK_NOFOLLOW);
 }
 
 void writer_enter(struct writer *writer, const char *format, ...)
@@ -55,24 +65,21 @@ void writer_enter(struct writer *writer, const char *format, ...)
     struct entry entry;
 
     FORMAT_ARGUMENTS(writer, writer->current, format);
-    if (add(writer, &entry, "", "") && mkdirat(writer->tree, entry.path, DIRECTORY_MODE) &&
-        errno != EEXIST)
+    if (add(writer, &entry, "", writer->current) &&
+        ((mkdirat(writer->tree, entry.path, DIRECTORY_MODE) && !refresh(writer, entry.path)) ||
+         fchmodat(writer->tree, entry.path, DIRECTORY_MODE, 0)))
         fail(writer, errno);
 }
 
 /* Never truncates to less than the text, since others may be reading the finished file. */
 static void write_file(struct writer *writer, const char *path, const char *text, size_t length)
 {
-    struct stat status;
-
-    if (!fstatat(writer->tree, path, &status, 0) && (size_t)status.st_size == length)
-        return;
-
-    int fd = openat(writer->tree, path, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE);
+    int fd = fabric_file_open_at(writer->tree, path);
     ssize_t written = fd < 0 ? -1 : write(fd, text, length);
+
     if (written >= 0 && (size_t)written < length)
         fail(writer, ENOSPC);
-    else if (written < 0 || ftruncate(fd, written))
+    else if (written < 0 || ftruncate(fd, written) || fchmod(fd, FILE_MODE))
         fail(writer, errno);
     close_if_open(fd);
 }
@@ -99,6 +106,6 @@ void writer_link(struct writer *writer, const char *name, const char *format, ..
 
     FORMAT_ARGUMENTS(writer, target, format);
     if (add(writer, &entry, name, target) && symlinkat(target, writer->tree, entry.path) &&
-        errno != EEXIST)
+        !refresh(writer, entry.path))
         fail(writer, errno);
 }

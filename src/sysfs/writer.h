@@ -1,7 +1,7 @@
 /* Makes the entries of a directory tree, or only takes their digest.
  *
- * A tree is named by its digest, so all who write it write the same bytes, and each adds what is
- * still missing. That needs no lock and no temporary name, and a killed writer leaves no litter. */
+ * A tree is named by its digest, so all who write it write the same bytes. That needs no lock and
+ * no temporary name, and a killed writer leaves no litter. */
 #pragma once
 
 #include <stdint.h>

@@ -4,7 +4,9 @@ import contextlib
 import ipaddress
 import json
 import os
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 from stacks.network import ADDRESS, Network
@@ -74,6 +76,12 @@ def read(directory, *names):
 def contents(root):
     return {path: os.readlink(path) if path.is_symlink() else path.is_file() and path.read_text()
             for path in root.rglob("*")}
+
+
+def age(root, hours):
+    then = time.time() - hours * 3600
+    for path in root.rglob("*"):
+        os.utime(path, (then, then), follow_symlinks=False)
 
 
 class TreeCase(Case):
@@ -185,6 +193,12 @@ class Upkeep(TreeCase):
         self.assertEqual(list(self.fabric.glob("sysfs*")), [self.tree()])
 
     def test_unfinished_tree_is_completed(self):
+        self.check_is_mended(lambda root: (root / "stamp").write_text(""))
+
+    def test_old_tree_is_mended(self):
+        self.check_is_mended(lambda root: age(root, hours=2))
+
+    def check_is_mended(self, discredit):
         root = self.tree()
         whole = contents(root)
         device = root / "class/infiniband/softhca0"
@@ -193,7 +207,52 @@ class Upkeep(TreeCase):
         (device / "ports/1/pkeys/0").unlink()
         (device / "ports/1/pkeys").rmdir()
         device.unlink()
+        discredit(root)
         self.assertEqual(contents(self.tree()), whole)
+
+    def test_no_entry_is_older_than_the_stamp_says(self):
+        root = self.tree()
+        age(root, hours=2)
+        before = (root / "stamp").stat().st_mtime
+        self.tree()
+        self.assertEqual([path for path in root.rglob("*") if path.lstat().st_mtime <= before], [])
+
+    def outlasts_a_new_tree(self, root, hours=25):
+        age(root, hours)
+        age(self.tree("--device", "efa"), hours=2)
+        self.tree("--device", "efa")
+        return root.exists()
+
+    def test_tree_goes_after_a_day(self):
+        root = self.tree()
+        own = self.fabric / "sysfs-notes"
+        own.mkdir()
+        (self.fabric / f"sysfs-{'0' * 16}.doomed/left/by/a/killed/run").mkdir(parents=True)
+        self.assertTrue(self.outlasts_a_new_tree(root, hours=23))
+        self.assertFalse(self.outlasts_a_new_tree(root))
+        self.assertEqual({*self.fabric.iterdir()}, {own, self.tree("--device", "efa")})
+
+    def check_stays_while_it_runs(self, *command, load=()):
+        root = self.tree()
+        script = ("import ctypes, os, sys; os.closerange(3, 1000)\n"
+                  "if sys.argv[1:]: ctypes.CDLL(sys.argv[1]).ibv_get_device_list(None)\n"
+                  "print(flush=True); sys.stdin.read()")
+        with subprocess.Popen([*command, sys.executable, "-c", script, *load],
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+            program.stdout.readline()
+            self.assertTrue(self.outlasts_a_new_tree(root))
+        self.assertFalse(self.outlasts_a_new_tree(root))
+
+    def test_tree_stays_for_a_program(self):
+        self.check_stays_while_it_runs(*self.under_softhca())
+
+    def test_tree_stays_for_the_libraries_alone(self):
+        library = builds.library_dir(builds.softhca()) / "libibverbs.so.1"
+        self.check_stays_while_it_runs("env", f"SOFTHCA_FABRIC={self.fabric}", load=[library])
+
+    def test_tree_stays_for_a_shell(self):
+        output(builds.softhca(), "env", "--fabric", self.fabric)
+        self.assertTrue(self.outlasts_a_new_tree(self.tree()))
 
     def test_moved_fabric(self):
         self.tree()

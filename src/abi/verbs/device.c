@@ -52,8 +52,10 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 
     if (num_devices)
         *num_devices = 0;
-    if (count < 0)
-        return as_null(count);
+
+    int error = count < 0 ? count : sysfs_prepare();
+    if (error)
+        return as_null(error);
 
     struct ibv_device **list = calloc(count + 1, sizeof(struct ibv_device *));
     if (!list)

@@ -3,13 +3,18 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "abi/verbs/entry_points.h"
+#include "abi/verbs/ops.h"
 #include "abi/verbs/views.h"
 #include "base/system.h"
 #include "sysfs/counters.h"
+#include "sysfs/lease.h"
 #include "sysfs/tree.h"
+
+#define KERNEL_SYSFS "/sys"
 
 #define COPY(member) to->member = from->member;
 #define COPY_GID(member) memcpy(&to->member, &from->member, sizeof(to->member));
@@ -53,21 +58,34 @@ void ibv_copy_path_rec_to_kern(struct ib_user_path_rec *to, struct ibv_sa_path_r
     COPY_PATH_RECORD
 }
 
-static char sysfs_root[PATH_MAX];
-
-static void make_sysfs(void)
-{
-    if (sysfs_make_tree(sysfs_root))
-        strcpy(sysfs_root, "/sys");
-}
+/* Set once, without a lock that fork() could copy. */
+static const char *_Atomic sysfs_root;
 
 /* Not from SYSFS_PATH: since that was set, the process may have got other devices or addresses. */
+int sysfs_prepare(void)
+{
+    char root[PATH_MAX];
+
+    if (sysfs_root)
+        return 0;
+
+    int error = sysfs_make_tree(root);
+    if (error == -EMFILE || error == -ENFILE || error == -ENOMEM)
+        return error;
+
+    char *copy = strdup(error ? KERNEL_SYSFS : root);
+    if (!copy)
+        return -ENOMEM;
+    if (!atomic_compare_exchange_strong(&sysfs_root, &(const char *){nullptr}, copy))
+        free(copy);
+    else if (!error)
+        lease_hold(root);
+    return 0;
+}
+
 const char *ibv_get_sysfs_path(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, make_sysfs);
-    return sysfs_root;
+    return sysfs_prepare() ? KERNEL_SYSFS : sysfs_root;
 }
 
 static int open_sysfs_file(const char *path)

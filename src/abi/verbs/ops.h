@@ -87,3 +87,7 @@ static inline uint32_t public_qp_type(const struct ibv_qp_init_attr_ex *init)
 {
     return min_u32(init->qp_type, IBV_QPT_DRIVER);
 }
+
+/* Settles what ibv_get_sysfs_path() says. Fails only for a want of descriptors or memory, after
+ * which a later call may do better. */
+int sysfs_prepare(void);

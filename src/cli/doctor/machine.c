@@ -71,13 +71,12 @@ static void report_gid(const struct device *device, const struct port *port, uin
     bool ipv4 = gid_is_ipv4(gid);
     char address[INET6_ADDRSTRLEN];
     char place[32] = "";
-    char interface[IF_NAMESIZE];
 
     inet_ntop(ipv4 ? AF_INET : AF_INET6,
               gid->bytes + (ipv4 ? sizeof(*gid) - sizeof(struct in_addr) : 0), address,
               sizeof(address));
-    if (port->interfaces[index] && if_indextoname(port->interfaces[index], interface))
-        (void)snprintf(place, sizeof(place), " on %s", interface);
+    if (port->interfaces[index])
+        (void)snprintf(place, sizeof(place), " on %s", port->interface_names[index].text);
     else if (port->link_layer == LINK_LAYER_INFINIBAND)
         (void)snprintf(place, sizeof(place), ", LID %u", port->addresses.lid);
     finding(FINDING_OK, "address", "%s GID %u is %s%s", device_name(device).text, index, address,

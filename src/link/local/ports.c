@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/system.h"
 #include "link/local/fabric_dir.h"
@@ -21,14 +20,8 @@
 int ports_open(const char *fabric)
 {
     DEFER_CANCELLATION;
-    int dir = fabric_dir_open(fabric);
 
-    if (dir < 0)
-        return dir;
-
-    int fd = openat(dir, "ports", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    close_if_open(dir);
-    return fd < 0 ? -errno : fd;
+    return fabric_file_open(fabric, "ports");
 }
 
 static struct flock range_of(struct link_service service, short type)

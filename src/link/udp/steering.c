@@ -39,16 +39,9 @@ int steering_open_roll(const struct udp_options *options)
     /* Containers may share a fabric and not a network. */
     if (stat("/proc/self/ns/net", &network))
         return -errno;
-
-    int dir = fabric_dir_open(options->fabric);
-    if (dir < 0)
-        return dir;
     (void)snprintf(name, sizeof(name), "roll-%ju-%u", (uintmax_t)network.st_ino,
                    options->interface);
-
-    int fd = openat(dir, name, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    close_if_open(dir);
-    return fd < 0 ? -errno : fd;
+    return fabric_file_open(options->fabric, name);
 }
 
 int steering_enrol(int roll)
