@@ -48,6 +48,7 @@ test-aarch64:
 	@$(NEED) aarch64
 	@test -e $(BUILD)/aarch64/build.ninja || \
 	    meson setup --cross-file packaging/aarch64.ini -Dwerror=true --prefix=/ $(BUILD)/aarch64
+	@ninja -C $(BUILD)/aarch64
 	@python3 tests/run.py --build $(BUILD)/aarch64 --aarch64 $(TEST_ARGS)
 
 interop: all
