@@ -10,6 +10,8 @@
 #define COLD __attribute__((noinline, section(".text.unlikely")))
 #define NOINLINE __attribute__((noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+/* Inlines all that it calls, even from other files, unless that is NOINLINE or COLD. */
+#define FLATTEN __attribute__((flatten))
 
 #define CACHE_LINE 64
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

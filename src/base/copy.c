@@ -4,7 +4,7 @@
 #include <emmintrin.h>
 #endif
 
-void copy_past_cache(uint8_t *to, const uint8_t *from, size_t length)
+NOINLINE void copy_past_cache(uint8_t *to, const uint8_t *from, size_t length)
 {
     size_t done = 0;
 
@@ -22,7 +22,7 @@ void copy_past_cache(uint8_t *to, const uint8_t *from, size_t length)
     memcpy(to + done, from + done, length - done);
 }
 
-void copy_in_pieces(uint8_t *to, const uint8_t *from, size_t length)
+NOINLINE void copy_in_pieces(uint8_t *to, const uint8_t *from, size_t length)
 {
     for (size_t done = 0, piece; done < length; done += piece) {
         piece = min_u64(length - done, LONGEST_VECTOR_COPY);

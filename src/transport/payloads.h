@@ -19,6 +19,24 @@ static ALWAYS_INLINE bool payload_find(const struct queue_pair *qp, struct send_
     return true;
 }
 
+/* All of it, if it is valid, plain and in one piece; or NULL. */
+static ALWAYS_INLINE const uint8_t *payload_in_one_piece(const struct queue_pair *qp,
+                                                         struct send_request *request)
+{
+    struct span span;
+
+    if (operations[request->op].shape != SHAPE_DATA)
+        return (const uint8_t *)request_operands(qp, request);
+    if (request->flags & WORK_INLINE)
+        return (const uint8_t *)request->sges;
+    if (unlikely(!request->length || request->length > request->sges->length ||
+                 !span_map(&span, &qp->transport->keys, qp->domain, 0, request->sges, 0,
+                           request->length) ||
+                 span.backing))
+        return nullptr;
+    return span.start;
+}
+
 /* Leaves the spans plain. A bad key anywhere in a message is found before any of it leaves. */
 static ALWAYS_INLINE bool payload_load(const struct queue_pair *qp, struct send_request *request,
                                        uint32_t offset, uint32_t length, struct spans *spans)

@@ -1,3 +1,4 @@
+#include "link/local/local.h"
 #include "transport/payloads.h"
 #include "transport/roles.h"
 
@@ -8,11 +9,12 @@ struct piece {
     uint32_t payload; /* bytes that the link carries */
     uint32_t flags;
     uint32_t dest_qpn;
+    enum packet_op op;
     struct link *link;
 };
 
-/* Most requests are `simple`, as is_simple() defines. The steps that take that as a constant
- * are each compiled twice, and leave out what cannot apply. */
+/* Most requests are `simple`: reliable, and one packet on the local link. The steps that take that
+ * as a constant leave out what cannot apply. */
 static ALWAYS_INLINE bool is_datagram(const struct queue_pair *qp, bool simple)
 {
     return !simple && qp->service == PACKET_UD;
@@ -66,6 +68,7 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
         .offset = offset,
         .flags = marks | operation->packet_flags,
         .dest_qpn = qp->settings.dest_qpn,
+        .op = operation->packet_op,
         .link = qp->link,
     };
 
@@ -101,20 +104,23 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
     return piece;
 }
 
-static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request *request,
-                                     struct piece piece, const struct spans *data,
-                                     struct link_space space, bool simple)
+static ALWAYS_INLINE uint32_t first_psn_of(const struct queue_pair *qp,
+                                           const struct send_request *request, struct piece piece)
 {
-    struct transport *transport = qp->transport;
-    struct requester *requester = &qp->requester;
-    uint32_t psn = request->first_psn + (piece.offset >> qp->settings.mtu_log2);
+    return request->first_psn + (piece.offset >> qp->settings.mtu_log2);
+}
 
-    packet_address(space.packet, qp, operations[request->op].packet_op, psn);
+/* Returns where the data goes. */
+static ALWAYS_INLINE uint8_t *write_headers(const struct queue_pair *qp,
+                                            struct send_request *request, struct piece piece,
+                                            struct link_space space, bool simple)
+{
+    packet_address(space.packet, qp, piece.op, first_psn_of(qp, request, piece));
     space.packet->immediate = request->immediate;
     if (piece.flags & PACKET_TARGETED) {
         space.packet->target.address = request->remote_address + piece.offset;
         space.packet->target.key = request->rkey;
-        space.packet->target.length = request->op == WORK_READ ? piece.bytes : request->length;
+        space.packet->target.length = piece.op == PACKET_READ ? piece.bytes : request->length;
     } else if (is_datagram(qp, simple)) {
         space.packet->qkey = qp_outgoing_qkey(qp, request->qkey);
         memcpy(space.payload, request_route(qp, request), sizeof(struct route));
@@ -124,11 +130,21 @@ static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request 
         memcpy(space.payload, &(struct xrc_header){request->srq_number}, sizeof(struct xrc_header));
         space.payload += sizeof(struct xrc_header);
     }
-    spans_gather(data, piece.link, space.payload);
+    return space.payload;
+}
 
-    requester->sent_serial = ++transport->serial;
-    piece.link->ops.commit(piece.link, transport->serial, qp->number,
-                           (simple ? request->end_psn : psn + qp_packets(qp, piece.bytes)) - 1);
+static ALWAYS_INLINE uint64_t next_serial(struct queue_pair *qp)
+{
+    return qp->requester.sent_serial = ++qp->transport->serial;
+}
+
+static ALWAYS_INLINE void send_piece(struct queue_pair *qp, struct send_request *request,
+                                     struct piece piece, const struct spans *data,
+                                     struct link_space space)
+{
+    spans_gather(data, piece.link, write_headers(qp, request, piece, space, false));
+    piece.link->ops.commit(piece.link, next_serial(qp), qp->number,
+                           first_psn_of(qp, request, piece) + qp_packets(qp, piece.bytes) - 1);
 }
 
 static ALWAYS_INLINE bool load_piece(struct queue_pair *qp, struct send_request *request,
@@ -141,11 +157,10 @@ static ALWAYS_INLINE bool load_piece(struct queue_pair *qp, struct send_request 
 }
 
 /* These three return whether to go on. */
-static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_request *request,
-                                         bool simple)
+static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_request *request)
 {
     struct requester *requester = &qp->requester;
-    struct piece piece = next_piece(qp, request, simple);
+    struct piece piece = next_piece(qp, request, false);
     struct link *link = piece.link;
     struct link_space space;
     struct spans data;
@@ -156,7 +171,7 @@ static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_requ
     enum link_room room =
         link->ops.reserve(link, piece.dest_qpn, piece.payload, piece.flags, &qp->waiter, &space);
     if (likely(room == LINK_HAS_ROOM)) {
-        send_piece(qp, request, piece, &data, space, simple);
+        send_piece(qp, request, piece, &data, space);
     } else if (room == LINK_FULL) {
         recovery_note_stall(qp);
         return false;
@@ -167,10 +182,6 @@ static ALWAYS_INLINE bool transmit_piece(struct queue_pair *qp, struct send_requ
         incident_report(qp->transport, &(struct incident){INCIDENT_NOT_SENT, qp, request});
     }
 
-    if (simple) {
-        requester->next++;
-        return true;
-    }
     requester->offset += piece.bytes;
     if ((piece.flags & PACKET_LAST) && (requester->offset == request->length || !piece.bytes)) {
         requester->offset = 0;
@@ -225,7 +236,7 @@ static NOINLINE bool transmit_to_listeners(struct queue_pair *qp, struct send_re
             return false;
         }
         if (room == LINK_HAS_ROOM)
-            send_piece(qp, request, piece, &data, space, false);
+            send_piece(qp, request, piece, &data, space);
         requester->progressed = true;
     }
     requester->listener = 0;
@@ -291,35 +302,55 @@ NOINLINE void requester_transmit(struct queue_pair *qp)
         else if (unlikely(is_multicast(qp, request)))
             go_on = transmit_to_listeners(qp, request);
         else
-            go_on = (likely(!qp->pacing) || pacing_admits(qp, request)) &&
-                    transmit_piece(qp, request, false);
+            go_on =
+                (likely(!qp->pacing) || pacing_admits(qp, request)) && transmit_piece(qp, request);
         if (!go_on)
             return;
     }
 }
 
-/* Reliable, and one packet on a lossless link. */
-static bool is_simple(const struct queue_pair *qp, const struct send_request *request)
+/* Returns false, with the request not started, unless it is simple and there is room. */
+static ALWAYS_INLINE bool transmit_simple(struct queue_pair *qp, struct send_request *request)
 {
-    return qp->marks == PACKET_RC && qp->link->lossless && !request->fault &&
-           operations[request->op].shape < SHAPE_COMMAND &&
-           request->length <= qp->link->max_payload;
+    uint32_t packets = qp_packets(qp, request->length);
+    struct piece piece = next_piece(qp, request, true);
+    struct link_space space;
+
+    if (unlikely(request->fault || operations[request->op].shape >= SHAPE_COMMAND ||
+                 request->length > piece.link->max_payload || !may_start(qp, request, packets)))
+        return false;
+
+    const uint8_t *data = payload_in_one_piece(qp, request);
+    if (unlikely(!data || local_link_reserve(piece.link, piece.dest_qpn, piece.payload, piece.flags,
+                                             &qp->waiter, &space) != LINK_HAS_ROOM))
+        return false;
+
+    requester_start(qp, request, packets);
+    qp->requester.next++;
+    link_store(piece.link, write_headers(qp, request, piece, space, true), data, piece.payload);
+    local_link_commit(piece.link, next_serial(qp), qp->number, request->end_psn - 1);
+    return true;
 }
 
-void requester_transmit_posted(struct queue_pair *qp)
+/* The arms are alike, but in the first two the compiler knows the operation. */
+static ALWAYS_INLINE bool transmit_simple_by_op(struct queue_pair *qp, struct send_request *request)
+{
+    if (request->op == WORK_SEND) /* NOLINT(bugprone-branch-clone) */
+        return transmit_simple(qp, request);
+    if (request->op == WORK_WRITE)
+        return transmit_simple(qp, request);
+    return transmit_simple(qp, request);
+}
+
+FLATTEN void requester_transmit_posted(struct queue_pair *qp)
 {
     struct requester *requester = &qp->requester;
 
-    while (requester->next == requester->started && may_transmit(qp)) {
-        struct send_request *request = qp_request(qp, requester->next);
-        uint32_t packets = qp_packets(qp, request->length);
-
-        if (!is_simple(qp, request) || !may_start(qp, request, packets))
-            break;
-        requester_start(qp, request, packets);
-        if (!transmit_piece(qp, request, true) || requester->next == qp->send_queue.posted)
+    while (likely(qp->marks == PACKET_RC && qp->link->ops.reserve == local_link_reserve &&
+                  !inspector && requester->next == requester->started && may_transmit(qp) &&
+                  transmit_simple_by_op(qp, qp_request(qp, requester->next))))
+        if (likely(requester->next == qp->send_queue.posted))
             return;
-    }
     requester_transmit(qp);
 }
 

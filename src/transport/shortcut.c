@@ -1,6 +1,7 @@
 /* A target that spins on its own memory calls nothing, and waking it takes tens of microseconds.
  * So once the responder has accepted a write, it may let the initiator repeat the like by itself.
  * Whatever the grant does not cover travels as a packet, and gets the responder's verdict. */
+#include "transport/payloads.h"
 #include "transport/roles.h"
 
 /* Beyond this, waking the target is as fast. */
@@ -11,22 +12,8 @@ bool shortcut_suits(const struct send_request *request)
     return request->op == WORK_WRITE && request->length - 1 < LONGEST_WRITE;
 }
 
-/* The data, if it is valid and in one piece. */
-static const uint8_t *find_data(const struct queue_pair *qp, const struct send_request *request)
-{
-    struct spans spans;
-
-    if (request->flags & WORK_INLINE)
-        return (const uint8_t *)request->sges;
-    if (!spans_map(&spans, &qp->transport->keys, qp->domain, 0, request->sges, 0,
-                   request->length) ||
-        spans.count != 1 || spans.backings)
-        return nullptr;
-    return spans.each[0].start;
-}
-
 /* Finishes the newest request, if it is a write with nothing before it that can be placed. */
-void shortcut_try(struct queue_pair *qp)
+NOINLINE void shortcut_try(struct queue_pair *qp)
 {
     struct requester *requester = &qp->requester;
     struct link *link = qp->link;
@@ -43,7 +30,7 @@ void shortcut_try(struct queue_pair *qp)
         request->fault)
         return;
 
-    const uint8_t *data = find_data(qp, request);
+    const uint8_t *data = payload_in_one_piece(qp, request);
     struct packet_target target = {request->remote_address, request->rkey, request->length};
     if (data && link->shortcut->place(link, qp->number, qp->settings.dest_qpn, &target, data)) {
         requester_start(qp, request, 0);

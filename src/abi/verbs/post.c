@@ -20,10 +20,11 @@ SAME_VALUE(sizeof(struct sge), sizeof(struct ibv_sge));
 SAME_VALUE(offsetof(struct sge, length), offsetof(struct ibv_sge, length));
 SAME_VALUE(offsetof(struct sge, lkey), offsetof(struct ibv_sge, lkey));
 
+#define ANY_LIST WORK_OPS
+
 static ALWAYS_INLINE post_fault set_data(const struct qp *qp, struct send_request *request,
-                                         const struct ibv_send_wr *wr)
+                                         const struct ibv_send_wr *wr, uint32_t count)
 {
-    uint32_t count = wr->num_sge;
     post_fault fault = 0;
 
     if (!(wr->send_flags & IBV_SEND_INLINE) || !count || unlikely(count > qp->capacity.send_sges))
@@ -57,10 +58,10 @@ static COLD void stage_binding(const struct qp *qp, struct send_request *request
         wr->bind_mw.mw->rkey = request->rkey;
 }
 
-static ALWAYS_INLINE post_fault stage(struct qp *qp, uint32_t staged, const struct ibv_send_wr *wr)
+static ALWAYS_INLINE post_fault stage(struct qp *qp, uint32_t staged, const struct ibv_send_wr *wr,
+                                      uint32_t op, uint32_t sge_count)
 {
     struct send_request *request;
-    uint32_t op = wr->opcode;
 
     if (unlikely(op >= WORK_OPS || !(qp->rules.listed_ops >> op & 1)))
         return fault_of(POST_OPCODE, 0, op);
@@ -88,12 +89,14 @@ static ALWAYS_INLINE post_fault stage(struct qp *qp, uint32_t staged, const stru
     } else {
         request_set_target(request, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
     }
-    return set_data(qp, request, wr);
+    return set_data(qp, request, wr, sge_count);
 }
 
-int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+/* `lone_op` is the opcode of a list of one request with one buffer, or else ANY_LIST. */
+static ALWAYS_INLINE int post_sends(struct qp *self, struct ibv_send_wr *wr,
+                                    struct ibv_send_wr **bad_wr, uint32_t lone_op)
 {
-    struct qp *self = VIEW(qp, qp)->qp;
+    bool lone = lone_op != ANY_LIST;
     bool extended = self->batches;
     uint32_t staged = 0;
 
@@ -102,8 +105,11 @@ int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr *
     lane_lock(self->lane);
 
     post_fault fault = qp_begin_post(self, true);
-    for (; wr && likely(!fault && !(fault = stage(self, staged, wr))); wr = wr->next)
-        staged++;
+    for (; wr && likely(!fault); wr = lone ? nullptr : wr->next, staged++) {
+        fault = stage(self, staged, wr, lone ? lone_op : wr->opcode, lone ? 1 : wr->num_sge);
+        if (unlikely(fault))
+            break;
+    }
     qp_post_staged(self, staged);
 
     lane_unlock(self->lane);
@@ -116,6 +122,26 @@ int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr *
     /* Unlike a batch's, the earlier requests of a list are now in the queue. */
     return as_errno(refuse_post(&self->object, "ibv_post_send",
                                 cause_of(fault) == POST_SEND_FULL ? POST_SEND_FULL : fault));
+}
+
+static NOINLINE int post_any_sends(struct qp *self, struct ibv_send_wr *wr,
+                                   struct ibv_send_wr **bad_wr)
+{
+    return post_sends(self, wr, bad_wr, ANY_LIST);
+}
+
+/* The two usual calls are each compiled on their own, which leaves out a third of the work. */
+int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+    struct qp *self = VIEW(qp, qp)->qp;
+
+    if (likely(wr && !wr->next && wr->num_sge == 1 && !self->batches)) {
+        if (wr->opcode == IBV_WR_SEND)
+            return post_sends(self, wr, bad_wr, WORK_SEND);
+        if (wr->opcode == IBV_WR_RDMA_WRITE)
+            return post_sends(self, wr, bad_wr, WORK_WRITE);
+    }
+    return post_any_sends(self, wr, bad_wr);
 }
 
 int op_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)

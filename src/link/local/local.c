@@ -77,8 +77,8 @@ static const struct link_neighbour_ops neighbour_ops = {
 static const struct link local_link = {
     .ops =
         {
-            .reserve = sending_reserve,
-            .commit = sending_commit,
+            .reserve = local_link_reserve,
+            .commit = local_link_commit,
             .give_up = sending_give_up,
             .owner_of = owner_of,
             .listen = topics_listen,

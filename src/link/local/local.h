@@ -21,6 +21,13 @@ void local_link_close(struct link *link);
 /* In a forked child: lets go of everything, and leaves the parent's membership as it is. */
 void local_link_forget(struct link *link);
 
+/* Its own `reserve` and `commit`. A caller that finds the first in `ops` may call both by name,
+ * which lets the compiler merge them into it. */
+enum link_room local_link_reserve(struct link *link, uint32_t dest_qpn, uint32_t length,
+                                  uint32_t flags, struct link_waiter *waiter,
+                                  struct link_space *space);
+void local_link_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t last_psn);
+
 struct traffic *local_link_traffic(struct link *link);
 
 /* Returns the first number of a new block, or a negative errno. */

@@ -167,10 +167,6 @@ struct peer *peer_find(struct local_link *local, uint32_t qpn);
 void peer_free(struct local_link *local, struct peer *peer, bool inherited);
 
 /* sending.c fills rings, and learns what became of their packets. */
-enum link_room sending_reserve(struct link *link, uint32_t dest_qpn, uint32_t length,
-                               uint32_t flags, struct link_waiter *waiter,
-                               struct link_space *space);
-void sending_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t last_psn);
 void sending_give_up(struct link *link, uint32_t dest_qpn);
 /* Takes the low 16 bits of the peer's consumed count. Returns whether it had advanced. */
 bool sending_judge(struct local_link *local, struct peer *peer, uint32_t consumed);

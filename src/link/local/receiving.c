@@ -11,7 +11,7 @@
 
 static ALWAYS_INLINE bool next_stamp(const struct inbound *in, uint32_t *stamp)
 {
-    /* Pairs with the release in sending_commit(). */
+    /* Pairs with the release in local_link_commit(). */
     *stamp = atomic_load_explicit(&in->ring->slots[in->consumed % RING_SLOTS].stamp,
                                   memory_order_acquire);
     return (uint16_t)*stamp == (uint16_t)(in->consumed + 1);
@@ -55,7 +55,7 @@ static void publish_consumed(struct local_link *local, struct peer *peer, uint32
 {
     /* Pairs with the acquire in sending_read_consumed(). */
     atomic_store_explicit(&peer->in.ring->consumed, peer->in.consumed, memory_order_release);
-    /* Without a fence, as in sending_commit(). */
+    /* Without a fence, as in local_link_commit(). */
     atomic_signal_fence(memory_order_seq_cst);
     if ((flags & PACKET_WAKE_SENDER) && unlikely(!peer_is_watching(peer)))
         attention_ring_doorbell(local, peer);

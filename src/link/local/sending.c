@@ -35,8 +35,9 @@ static NOINLINE bool take_turn(struct outbound *out, struct link_waiter *waiter,
     return false;
 }
 
-enum link_room sending_reserve(struct link *link, uint32_t dest_qpn, uint32_t length,
-                               uint32_t flags, struct link_waiter *waiter, struct link_space *space)
+enum link_room local_link_reserve(struct link *link, uint32_t dest_qpn, uint32_t length,
+                                  uint32_t flags, struct link_waiter *waiter,
+                                  struct link_space *space)
 {
     struct local_link *local = local_of(link);
     struct peer *peer = local_route(local, dest_qpn);
@@ -85,7 +86,7 @@ enum link_room sending_reserve(struct link *link, uint32_t dest_qpn, uint32_t le
     return LINK_HAS_ROOM;
 }
 
-void sending_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t last_psn)
+void local_link_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t last_psn)
 {
     struct local_link *local = local_of(link);
     struct peer *peer = local->reserved;

@@ -31,7 +31,7 @@ static NOINLINE void end_lap(struct store_trial *trial)
     trial->bytes = 0;
 }
 
-bool store_trial_choose(struct store_trial *trial, uint32_t length)
+NOINLINE bool store_trial_choose(struct store_trial *trial, uint32_t length)
 {
     if (trial->bytes >= RING_BULK_BYTES)
         end_lap(trial);
