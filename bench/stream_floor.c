@@ -46,8 +46,7 @@ static void put_chunk(unsigned phase)
 
     if (chunk - shared->taken == CHUNKS)
         return;
-    (phase ? copy_past_cache : copy_many)(shared->chunks[chunk % CHUNKS], own_part(chunk),
-                                          RING_MAX_PAYLOAD);
+    copy_long(shared->chunks[chunk % CHUNKS], own_part(chunk), RING_MAX_PAYLOAD, phase);
     atomic_store_explicit(&shared->sent, chunk + 1, memory_order_release);
 }
 
@@ -57,7 +56,8 @@ static size_t take_chunk(void)
 
     if (chunk == shared->sent)
         return 0;
-    copy_many(own_part(chunk), shared->chunks[chunk % CHUNKS], RING_MAX_PAYLOAD);
+    copy_long(own_part(chunk), shared->chunks[chunk % CHUNKS], RING_MAX_PAYLOAD,
+              shared->phase == COPY_BY_LINES ? COPY_BY_LINES : COPY_BY_LIBC);
     atomic_store_explicit(&shared->taken, chunk + 1, memory_order_release);
     return RING_MAX_PAYLOAD;
 }
@@ -102,7 +102,7 @@ static double rate_of(size_t (*take)(void))
 int main(int argc, char **argv)
 {
     bool udp = argc == 5 && strcmp(argv[1], "udp") == 0;
-    const unsigned phases = 2;
+    const unsigned phases = COPY_WAYS;
     double best = 0;
 
     if (!udp && (argc != 2 || strcmp(argv[1], "ring") != 0))

@@ -4,30 +4,50 @@
 #include <emmintrin.h>
 #endif
 
-NOINLINE void copy_past_cache(uint8_t *to, const uint8_t *from, size_t length)
+/* These two take whole lines of `to`. */
+static void copy_by_lines(uint8_t *to, const uint8_t *from, size_t length)
 {
-    size_t done = 0;
-
-#ifdef __SSE2__
-    done = -(uintptr_t)to % CACHE_LINE;
-    memcpy(to, from, done);
-    for (; done + CACHE_LINE <= length; done += CACHE_LINE) {
-#pragma GCC unroll 4
-        for (size_t at = done; at < done + CACHE_LINE; at += sizeof(__m128i))
-            _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+    for (size_t done = 0; done < length; done += CACHE_LINE) {
+        memcpy(to + done, from + done, CACHE_LINE);
+        /* Or the compiler would make one call of the loop. */
+        atomic_signal_fence(memory_order_seq_cst);
     }
-    /* A later release does not order such stores. */
-    _mm_sfence();
-#endif
-    memcpy(to + done, from + done, length - done);
 }
 
-NOINLINE void copy_in_pieces(uint8_t *to, const uint8_t *from, size_t length)
+static void copy_past_cache(uint8_t *to, const uint8_t *from, size_t length)
 {
-    for (size_t done = 0, piece; done < length; done += piece) {
-        piece = min_u64(length - done, LONGEST_VECTOR_COPY);
-        /* Or the compiler, knowing its bound, would use that instruction itself. */
-        __asm__("" : "+r"(piece));
-        memcpy(to + done, from + done, piece);
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (size_t at = 0; at < length; at += sizeof(__m128i))
+        _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+    /* A later release does not order such stores. */
+    _mm_sfence();
+#else
+    copy_by_lines(to, from, length);
+#endif
+}
+
+/* On AMD's Zen 3, `rep movsb` is 25 times slower if `to` is a few bytes further into its page than
+ * `from`, as a large buffer from malloc() is beside a ring. */
+static bool suits_libc(const uint8_t *to, const uint8_t *from)
+{
+    const size_t page = 4096;
+    const size_t vector = 32;
+
+    return ((uintptr_t)to - (uintptr_t)from - 1) % page >= vector - 1;
+}
+
+NOINLINE void copy_long(uint8_t *to, const uint8_t *from, size_t length, enum copy_way way)
+{
+    if (way == COPY_BY_LIBC && suits_libc(to, from)) {
+        memcpy(to, from, length);
+        return;
     }
+
+    size_t head = -(uintptr_t)to % CACHE_LINE;
+    size_t body = (length - head) / CACHE_LINE * CACHE_LINE;
+
+    memcpy(to, from, head);
+    (way == COPY_PAST_CACHE ? copy_past_cache : copy_by_lines)(to + head, from + head, body);
+    memcpy(to + head + body, from + head + body, length - head - body);
 }

@@ -9,23 +9,28 @@
 /* Beyond this, glibc's memcpy() is `rep movsb`. */
 #define LONGEST_VECTOR_COPY 2048
 
-void copy_in_pieces(uint8_t *to, const uint8_t *from, size_t length);
+enum copy_way : uint8_t {
+    COPY_BY_LIBC,
+    COPY_BY_LINES,   /* with plain loads and stores */
+    COPY_PAST_CACHE, /* straight to memory, where the processor can */
+    COPY_WAYS,
+};
 
-/* On AMD's Zen 3 that instruction is 25 times slower if `to` is a few bytes further into its page
- * than `from`, as a large buffer from malloc() is beside a ring. */
-static ALWAYS_INLINE void copy_many(uint8_t *to, const uint8_t *from, size_t length)
+/* For at least a cache line. */
+void copy_long(uint8_t *to, const uint8_t *from, size_t length, enum copy_way way);
+
+static ALWAYS_INLINE void copy_many(uint8_t *to, const uint8_t *from, size_t length,
+                                    enum copy_way way)
 {
-    const size_t page = 4096;
-    const size_t vector = 32;
-
-    if (length > LONGEST_VECTOR_COPY && ((uintptr_t)to - (uintptr_t)from - 1) % page < vector - 1)
-        copy_in_pieces(to, from, length);
+    if (length > LONGEST_VECTOR_COPY)
+        copy_long(to, from, length, way);
     else
         memcpy(to, from, length);
 }
 
 /* memcpy(), without the call for the smallest messages. */
-static ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t length)
+static ALWAYS_INLINE void copy_payload(uint8_t *to, const uint8_t *from, size_t length,
+                                       enum copy_way way)
 {
     const size_t word = sizeof(uint64_t);
 
@@ -33,12 +38,14 @@ static ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t le
         memcpy(to, from, word);
         memcpy(to + length - word, from + length - word, word);
     } else if (length) {
-        copy_many(to, from, length);
+        copy_many(to, from, length, way);
     }
 }
 
-/* At least a cache line, stored straight to memory where the processor can. */
-void copy_past_cache(uint8_t *to, const uint8_t *from, size_t length);
+static ALWAYS_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t length)
+{
+    copy_payload(to, from, length, COPY_BY_LIBC);
+}
 
 /* Stores the widest aligned word that fits, whole and after all earlier stores. Its partner is
  * the acquire with which the application watches its memory. */
@@ -61,7 +68,8 @@ static ALWAYS_INLINE size_t store_word(uint8_t *to, const uint8_t *from, size_t 
 
 /* Programs watch the end of a message to learn that all of it has come, and memcpy() stores in
  * any order. So the last cache line's worth goes last, in rising order. */
-static ALWAYS_INLINE void copy_tail_last(uint8_t *to, const uint8_t *from, size_t length)
+static ALWAYS_INLINE void copy_tail_last(uint8_t *to, const uint8_t *from, size_t length,
+                                         enum copy_way way)
 {
     size_t done = 0;
 
@@ -74,7 +82,7 @@ static ALWAYS_INLINE void copy_tail_last(uint8_t *to, const uint8_t *from, size_
         done += -(uintptr_t)(to + done) % sizeof(uint64_t);
         /* After the previous message; the partner is as for store_word(). */
         atomic_thread_fence(memory_order_release);
-        copy_many(to, from, done);
+        copy_many(to, from, done, way);
     }
     while (done < length)
         done += store_word(to + done, from + done, length - done);

@@ -15,7 +15,6 @@
 #define LINK_TOPICS 64
 /* A payload may be longer than `max_payload` by a header of this size. */
 #define LINK_HEADROOM 64
-#define LONG_PAYLOAD 4096
 #define LINK_ANY_FETCH (1U << 31)
 
 struct congestion;
@@ -86,6 +85,7 @@ struct link_sink {
      * reports that. Any link clears the first, and the sink the second. */
     struct finding found;
     struct finding heard;
+    enum copy_way emptying;    /* how best to copy out of a long payload that is being received */
     const void *likely_space;  /* of the next packet, if the link can guess; only to prefetch */
     struct recorder *recorder; /* as in struct link */
 };
@@ -166,21 +166,11 @@ struct link {
     uint32_t max_payload;          /* a multiple of the MTU of every QP that uses it */
     uint32_t max_fetch;            /* the most that one read request may ask for: a power of two */
     bool lossless;
-    bool bypasses_cache; /* how best to store the latest long payload that it has had room for */
+    enum copy_way filling; /* how best to fill the latest long payload that it has had room for */
     /* For those in link/tap, while they have taken the places of some of `ops`. */
     struct saboteur *saboteur;
     struct recorder *recorder;
 };
-
-/* Fills some of the payload that reserve() has found room for. */
-static ALWAYS_INLINE void link_store(const struct link *link, uint8_t *to, const uint8_t *from,
-                                     size_t length)
-{
-    if (length >= LONG_PAYLOAD && link->bypasses_cache)
-        copy_past_cache(to, from, length);
-    else
-        copy_bytes(to, from, length);
-}
 
 /* What the network needs to know of a connected QP, since its packets do not say. */
 struct link_connection {

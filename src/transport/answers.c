@@ -56,7 +56,7 @@ static enum link_room send_response(struct queue_pair *qp, const struct answer *
 
     if (room == LINK_HAS_ROOM) {
         packet_address(space.packet, qp, op, answer->psn + (answer->sent >> qp->settings.mtu_log2));
-        link_store(link, space.payload, data, length);
+        copy_payload(space.payload, data, length, link->filling);
         link->ops.commit(link, 0, 0, 0);
     }
     return room;

@@ -93,9 +93,9 @@ static ALWAYS_INLINE void spans_gather(const struct spans *spans, const struct l
                                        uint8_t *to)
 {
     if (likely(spans->count == 1)) {
-        link_store(link, to, spans->each[0].start, spans->each[0].length);
+        copy_payload(to, spans->each[0].start, spans->each[0].length, link->filling);
         return;
     }
     for (uint32_t i = 0; i < spans->count; to += spans->each[i++].length)
-        link_store(link, to, spans->each[i].start, spans->each[i].length);
+        copy_payload(to, spans->each[i].start, spans->each[i].length, link->filling);
 }

@@ -79,20 +79,20 @@ const uint8_t *guard_gather(struct guard *guard, const struct span *spans, uint3
     return guard->buffer;
 }
 
-bool guard_scatter(struct guard *guard, const struct span *span, const uint8_t *from)
+bool guard_scatter(struct guard *guard, struct span span, const uint8_t *from)
 {
-    size_t tail = kernel_copy_tail((uintptr_t)span->start, span->length);
-    size_t body = span->length - tail;
+    size_t tail = kernel_copy_tail((uintptr_t)span.start, span.length);
+    size_t body = span.length - tail;
 
-    if (span->backing == BACKING_NONE)
+    if (span.backing == BACKING_NONE)
         return true;
     if (!guard_open(guard))
         return false;
-    memcpy(guard->buffer, from, span->length);
+    memcpy(guard->buffer, from, span.length);
 
-    bool done = begin_access(span, true) && copy(guard, SYS_pread64, span->start, body, 0) &&
-                copy(guard, SYS_pread64, span->start + body, tail, body);
-    return end_access(guard, span, true, done);
+    bool done = begin_access(&span, true) && copy(guard, SYS_pread64, span.start, body, 0) &&
+                copy(guard, SYS_pread64, span.start + body, tail, body);
+    return end_access(guard, &span, true, done);
 }
 
 static uint64_t update(_Atomic uint64_t *word, enum packet_op op, struct atomic_operands operands)
@@ -118,7 +118,7 @@ static bool update_by_copy(struct guard *guard, const struct span *word, enum pa
 
     uint64_t after = value;
     return (op != PACKET_FETCH_ADD && *original != operands.compare_or_add) ||
-           guard_scatter(guard, word, (const uint8_t *)&after);
+           guard_scatter(guard, *word, (const uint8_t *)&after);
 }
 
 /* A shared page can be mapped once more, where the program cannot unmap it under us. */

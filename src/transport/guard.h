@@ -27,36 +27,16 @@ void guard_expect_atomics(void);
 
 /* The copy lasts until the next call. */
 const uint8_t *guard_gather(struct guard *guard, const struct span *spans, uint32_t count);
-bool guard_scatter(struct guard *guard, const struct span *span, const uint8_t *from);
+bool guard_scatter(struct guard *guard, struct span span, const uint8_t *from);
 /* Takes plain memory too. On private memory that is paged on demand, it is atomic against other
  * calls in this process, and not against the processors. */
 bool guard_atomic(struct guard *guard, const struct span *word, enum packet_op op,
                   struct atomic_operands operands, uint64_t *original);
 
-static ALWAYS_INLINE bool span_store(struct guard *guard, const struct span *span,
-                                     const uint8_t *from)
-{
-    if (unlikely(span->backing))
-        return guard_scatter(guard, span, from);
-    copy_tail_last(span->start, from, span->length);
-    return true;
-}
-
 /* The span's bytes, where plain loads can reach them. */
 static ALWAYS_INLINE const uint8_t *span_load(struct guard *guard, const struct span *span)
 {
     return likely(!span->backing) ? span->start : guard_gather(guard, span, 1);
-}
-
-static ALWAYS_INLINE bool spans_scatter(struct guard *guard, const struct spans *spans,
-                                        const uint8_t *from)
-{
-    if (likely(spans->count == 1))
-        return span_store(guard, spans->each, from);
-    for (uint32_t i = 0; i < spans->count; from += spans->each[i++].length)
-        if (!span_store(guard, &spans->each[i], from))
-            return false;
-    return true;
 }
 
 /* Replaces spans of `length` bytes that are not all plain with a copy that is. */

@@ -1,4 +1,4 @@
-/* Finding the bytes that a send request's packets carry. */
+/* Finding the bytes that a send request's packets carry, and storing those that arrive. */
 #pragma once
 
 #include "transport/inspector.h"
@@ -51,6 +51,31 @@ static ALWAYS_INLINE bool payload_load(const struct queue_pair *qp, struct send_
     return spans_make_plain(&qp->transport->guard, spans, length);
 }
 
+static ALWAYS_INLINE bool span_store(struct transport *transport, struct span span,
+                                     const uint8_t *data)
+{
+    if (unlikely(span.backing))
+        return guard_scatter(&transport->guard, span, data);
+    copy_tail_last(span.start, data, span.length, transport->sink.emptying);
+    return true;
+}
+
+bool sges_store_list(struct transport *transport, const void *domain, const struct sge *sges,
+                     uint32_t offset, const uint8_t *data, uint32_t length);
+
+/* Checks and fills part of a list that is long enough. */
+static ALWAYS_INLINE bool sges_store(struct transport *transport, const void *domain,
+                                     const struct sge *sges, uint32_t offset, const uint8_t *data,
+                                     uint32_t length)
+{
+    struct span span;
+
+    if (unlikely(!length || offset + length > sges->length))
+        return sges_store_list(transport, domain, sges, offset, data, length);
+    return span_map(&span, &transport->keys, domain, ACCESS_LOCAL_WRITE, sges, offset, length) &&
+           span_store(transport, span, data);
+}
+
 /* Puts part of a response into a fetch's buffers. */
 static inline bool payload_store(const struct queue_pair *qp, const struct send_request *request,
                                  uint32_t offset, const uint8_t *data, uint32_t length)
@@ -58,9 +83,6 @@ static inline bool payload_store(const struct queue_pair *qp, const struct send_
     /* A rendezvous reads into a buffer of the receive queue's. */
     const void *domain =
         unlikely(request->flags & WORK_INTERNAL) ? qp->recv_queue->domain : qp->domain;
-    struct spans spans;
 
-    return spans_map(&spans, &qp->transport->keys, domain, ACCESS_LOCAL_WRITE, request->sges,
-                     offset, length) &&
-           spans_scatter(&qp->transport->guard, &spans, data);
+    return sges_store(qp->transport, domain, request->sges, offset, data, length);
 }

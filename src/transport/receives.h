@@ -1,6 +1,7 @@
 /* Claiming, filling and completing receive requests. */
 #pragma once
 
+#include "transport/payloads.h"
 #include "transport/roles.h"
 
 /* The request that the present message goes into, or NULL if none has been posted. Unless it is
@@ -33,15 +34,12 @@ static ALWAYS_INLINE enum status receive_fill(const struct queue_pair *qp,
                                               const struct recv_request *request, uint32_t offset,
                                               const uint8_t *data, uint32_t length)
 {
-    struct spans spans;
-
     if (unlikely((uint64_t)offset + length > request->length))
         return STATUS_LOCAL_LENGTH;
-    if (unlikely(!spans_map(&spans, &qp->transport->keys, qp->recv_queue->domain,
-                            ACCESS_LOCAL_WRITE, request->sges, offset, length)))
-        return STATUS_LOCAL_PROTECTION;
-    return likely(spans_scatter(&qp->transport->guard, &spans, data)) ? STATUS_SUCCESS
-                                                                      : STATUS_LOCAL_PROTECTION;
+    return likely(sges_store(qp->transport, qp->recv_queue->domain, request->sges, offset, data,
+                             length))
+               ? STATUS_SUCCESS
+               : STATUS_LOCAL_PROTECTION;
 }
 
 /* How many slots of the receive queue the present message holds. */

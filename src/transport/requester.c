@@ -327,7 +327,8 @@ static ALWAYS_INLINE bool transmit_simple(struct queue_pair *qp, struct send_req
 
     requester_start(qp, request, packets);
     qp->requester.next++;
-    link_store(piece.link, write_headers(qp, request, piece, space, true), data, piece.payload);
+    copy_payload(write_headers(qp, request, piece, space, true), data, piece.payload,
+                 piece.link->filling);
     local_link_commit(piece.link, next_serial(qp), qp->number, request->end_psn - 1);
     return true;
 }

@@ -87,8 +87,7 @@ static ALWAYS_INLINE enum verdict_kind place(struct queue_pair *qp,
         return kind;
     span.start += qp->responder.offset;
     span.length = length;
-    return likely(span_store(&qp->transport->guard, &span, payload)) ? VERDICT_DONE
-                                                                     : VERDICT_NO_ACCESS;
+    return likely(span_store(qp->transport, span, payload)) ? VERDICT_DONE : VERDICT_NO_ACCESS;
 }
 
 static ALWAYS_INLINE enum verdict_kind

@@ -92,7 +92,7 @@ static struct verdict execute_write(struct queue_pair *qp, const struct packet *
     if (immediate && !unsolicited && !recv_queue_available(qp->recv_queue))
         return not_ready;
 
-    if (span.length && !span_store(&qp->transport->guard, &span, payload))
+    if (span.length && !span_store(qp->transport, span, payload))
         return refusal(SRD_BAD_ADDRESS);
     volume_add(&qp->received, !!(packet->flags & PACKET_LAST), packet->length);
     if (packet->flags & PACKET_LAST)
@@ -135,7 +135,7 @@ static bool respond(struct srd_answer *answer)
     space.packet->qkey = request->immediate;
     space.packet->immediate = cause ? cause : answer->sent;
     if (memory)
-        copy_bytes(space.payload, memory, length);
+        copy_payload(space.payload, memory, length, link->filling);
     link->ops.commit(link, 0, 0, 0);
     answer->sent += length;
     if (!cause && answer->sent == request->target.length) {

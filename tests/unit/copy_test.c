@@ -1,11 +1,23 @@
 #include "base/copy.h"
 #include "check.h"
 #include "link/link.h"
+#include "link/local/copy_trial.h"
 #include "link/local/shared.h"
-#include "link/local/store_trial.h"
 
 #define LONGEST (4 * CACHE_LINE)
-#define LAPS 1024
+#define LAPS 2048
+
+static enum copy_way way;
+
+static void copy_in_order(uint8_t *to, const uint8_t *from, size_t length)
+{
+    copy_tail_last(to, from, length, way);
+}
+
+static void copy_lines(uint8_t *to, const uint8_t *from, size_t length)
+{
+    copy_long(to, from, length, way);
+}
 
 static void check_copies(void (*copy)(uint8_t *, const uint8_t *, size_t), size_t shortest)
 {
@@ -29,8 +41,10 @@ static void check_copies(void (*copy)(uint8_t *, const uint8_t *, size_t), size_
 TEST(each_copy_is_exact_at_any_length_and_alignment)
 {
     check_copies(copy_bytes, 0);
-    check_copies(copy_tail_last, 0);
-    check_copies(copy_past_cache, CACHE_LINE);
+    for (way = 0; way < COPY_WAYS; way++) {
+        check_copies(copy_in_order, 0);
+        check_copies(copy_lines, CACHE_LINE);
+    }
 }
 
 TEST(a_long_copy_is_exact_at_any_distance_within_a_page)
@@ -46,7 +60,7 @@ TEST(a_long_copy_is_exact_at_any_distance_within_a_page)
         from[i] = 1 + i % 251;
     for (size_t distance = 0; distance < CACHE_LINE; distance++) {
         memset(to, 0, sizeof(to));
-        copy_many(to + distance, from, LENGTH);
+        copy_tail_last(to + distance, from, LENGTH, distance % COPY_WAYS);
         assert_memory_equal(to + distance, from, LENGTH);
         assert_int_equal(to[distance + LENGTH], 0);
     }
@@ -70,22 +84,25 @@ TEST(the_kernels_last_copy_is_one_byte_or_a_word_within_a_line)
 }
 
 /* Which way wins depends on the clock. */
-TEST(a_trial_of_the_other_way_recurs_and_is_brief)
+TEST(a_trial_of_the_other_ways_recurs_and_is_brief)
 {
     const uint32_t length = LONG_PAYLOAD + 1;
-    struct store_trial trial = {};
+    struct copy_trial trial = {};
     uint32_t trials = 0;
     uint32_t tried = 0;
     uint32_t count = 0;
+    uint32_t ways = 0;
 
     for (bool was_trying = false; count < LAPS * (RING_BULK_BYTES / length); count++) {
-        bool trying = store_trial_choose(&trial, length);
+        enum copy_way chosen = copy_trial_choose(&trial, length);
+        bool trying = chosen != trial.winner;
 
-        trying = trying != trial.bypasses;
+        ways |= 1U << chosen;
         trials += trying && !was_trying;
         tried += trying;
         was_trying = trying;
     }
+    assert_int_equal(ways, (1U << COPY_WAYS) - 1);
     assert_true(trials > 1);
     assert_true(tried < count / 50);
 }
@@ -96,7 +113,7 @@ int main(void)
         cmocka_unit_test(each_copy_is_exact_at_any_length_and_alignment),
         cmocka_unit_test(a_long_copy_is_exact_at_any_distance_within_a_page),
         cmocka_unit_test(the_kernels_last_copy_is_one_byte_or_a_word_within_a_line),
-        cmocka_unit_test(a_trial_of_the_other_way_recurs_and_is_brief),
+        cmocka_unit_test(a_trial_of_the_other_ways_recurs_and_is_brief),
     };
 
     return cmocka_run_group_tests(tests, nullptr, nullptr);

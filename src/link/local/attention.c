@@ -108,7 +108,8 @@ static void tend(struct peer *peer, struct crowding *crowding, uint64_t now)
     } else if (awaited) {
         /* Datagrams are in no hurry, and are better left to a thread that can post receives. */
         const struct sent_packet *last = &peer->sent[(peer->out.sent - 1) % RING_SLOTS];
-        bool urgent = last->receipt.serial || (last->reliable && !list_empty(&peer->out.waiters));
+        bool urgent = last->receipt.serial ||
+                      ((last->flags & (PACKET_RC | PACKET_SRD)) && !list_empty(&peer->out.waiters));
 
         /* Where threads queue for the processors, it is more likely waiting for its turn. */
         if (urgent && !activity->nudged && still_for > NUDGE_TIME &&

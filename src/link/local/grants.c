@@ -198,7 +198,7 @@ static ALWAYS_INLINE bool write_granted(struct peer *peer, uint32_t source_qpn, 
     if (unlikely(window->offset != grant.arena_offset || window->length != grant.length))
         peer_arena_map(peer, window, &grant);
     if (likely(window->start))
-        copy_tail_last(window->start + offset, data, target->length);
+        copy_tail_last(window->start + offset, data, target->length, COPY_BY_LIBC);
     return window->start;
 }
 

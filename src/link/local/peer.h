@@ -3,17 +3,16 @@
 
 #include <sys/types.h>
 
+#include "link/local/copy_trial.h"
 #include "link/local/directory.h"
 #include "link/local/local.h"
 #include "link/local/shared.h"
-#include "link/local/store_trial.h"
 #include "link/traffic.h"
 
 struct sent_packet {
     struct link_receipt receipt; /* a serial of 0 wants no verdict */
     uint32_t bulk_end;
-    bool reliable;
-    bool alone; /* the verdict on a later packet says nothing of this one */
+    uint32_t flags;
 };
 
 struct outbound {
@@ -39,6 +38,7 @@ struct inbound {
     uint32_t bulk_end;
     uint32_t objection_count;
     bool has_grants;
+    uint64_t rests_until; /* see REST_TIME; or 0 */
 };
 
 /* What attention.c remembers between its visits. */
@@ -102,7 +102,7 @@ struct peer {
     int spare_socket; /* there are two if both sides called at once */
     int doorbell;
     struct activity activity;
-    struct store_trial stores;
+    struct copy_trial copies;
     struct peer_memory memory;
     struct sent_packet sent[RING_SLOTS];
     struct peer_arena arena;

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/clock.h"
 #include "link/local/peer.h"
 
 /* One poll takes about this much from a ring, so that the application gets to refill its queues. */
@@ -8,13 +9,16 @@
 /* Reading a peer's consumed count takes that cache line away from it. So while it is sending, wait
  * this many polls for the count to come with a packet. */
 #define PATIENCE 64
+/* A look at the slot that a sender is about to fill takes that line away too. So on catching up
+ * with a stream that we do not answer, let it get ahead again for this long. */
+#define REST_TIME (3 * MICROSECOND / 4)
 
 static ALWAYS_INLINE bool next_stamp(const struct inbound *in, uint32_t *stamp)
 {
     /* Pairs with the release in local_link_commit(). */
     *stamp = atomic_load_explicit(&in->ring->slots[in->consumed % RING_SLOTS].stamp,
                                   memory_order_acquire);
-    return (uint16_t)*stamp == (uint16_t)(in->consumed + 1);
+    return !((*stamp - in->consumed - 1) & STAMP_COUNT);
 }
 
 bool receiving_pending(const struct peer *peer)
@@ -47,6 +51,7 @@ static ALWAYS_INLINE struct verdict deliver(struct link_sink *sink, struct inbou
         uint32_t start = bulk_start(in->bulk_end, packet->length);
         payload = &in->ring->bulk[start % RING_BULK_BYTES];
         in->bulk_end = start + packet->length;
+        sink->emptying = packet->link_word & STAMP_BY_LINES ? COPY_BY_LINES : COPY_BY_LIBC;
     }
     return sink->receive(sink, packet, payload);
 }
@@ -78,6 +83,7 @@ static NOINLINE void consume_batch(struct local_link *local, struct peer *peer, 
     uint32_t packets = 0;
     uint32_t bytes = 0;
     uint32_t flags = 0;
+    bool streaming;
 
     local->receiving = peer;
     do {
@@ -93,12 +99,15 @@ static NOINLINE void consume_batch(struct local_link *local, struct peer *peer, 
         if (unlikely(verdict.kind != VERDICT_DONE) && (slot.packet.flags & PACKET_WANTS_VERDICT))
             object(local->link.sink, in, verdict);
         in->consumed++;
+        streaming = stamp & STAMP_STREAMING;
         flags |= slot.packet.flags;
         bytes += slot.packet.length;
     } while (++packets < BATCH_PACKETS && bytes < BATCH_BYTES && next_stamp(in, &stamp));
     traffic_count(local->traffic, TRAFFIC_RECEIVED_BYTES, bytes);
     traffic_count(local->traffic, TRAFFIC_RECEIVED_PACKETS, packets);
     publish_consumed(local, peer, flags);
+    if (streaming && packets < BATCH_PACKETS && bytes < LONG_PAYLOAD && !peer->out.unanswered)
+        in->rests_until = clock_now() + REST_TIME;
     peer->out.patience = PATIENCE;
     peer->out.unanswered = 0;
 }
@@ -113,6 +122,13 @@ bool receiving_consume(struct local_link *local, struct peer *peer)
     return true;
 }
 
+static ALWAYS_INLINE bool is_resting(struct inbound *in)
+{
+    if (unlikely(in->rests_until) && clock_now() >= in->rests_until)
+        in->rests_until = 0;
+    return in->rests_until;
+}
+
 static ALWAYS_INLINE bool poll_peer(struct local_link *local, struct peer *peer, bool thorough)
 {
     struct outbound *out = &peer->out;
@@ -123,7 +139,7 @@ static ALWAYS_INLINE bool poll_peer(struct local_link *local, struct peer *peer,
         out->heard = 0;
     }
 
-    bool worked = receiving_consume(local, peer);
+    bool worked = (thorough || !is_resting(&peer->in)) && receiving_consume(local, peer);
     bool waiting = !list_empty(&out->waiters);
 
     if (out->sent != out->judged) {

@@ -2,6 +2,7 @@
 
 #define PREFETCH_DISTANCE 8
 #define REFETCHED_LINES 4
+#define STREAM_LENGTH 16
 
 static uint32_t in_flight(const struct outbound *out)
 {
@@ -77,7 +78,7 @@ enum link_room local_link_reserve(struct link *link, uint32_t dest_qpn, uint32_t
     slot->packet.dest_qpn = dest_qpn;
     slot->packet.length = length;
     if (length >= LONG_PAYLOAD)
-        link->bypasses_cache = store_trial_choose(&peer->stores, length);
+        link->filling = copy_trial_choose(&peer->copies, length);
     out->bulk_end = bulk_end;
     local->reserved = peer;
     local->reserved_flags = flags;
@@ -94,18 +95,20 @@ void local_link_commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_
     struct ring *ring = out->ring;
     uint32_t index = out->sent++;
     struct sent_packet *sent = &peer->sent[index % RING_SLOTS];
+    uint32_t hints = (link->filling == COPY_BY_LINES ? STAMP_BY_LINES : 0) |
+                     (in_flight(out) > STREAM_LENGTH ? STAMP_STREAMING : 0);
 
     /* Pairs with the acquire in next_stamp(). */
     atomic_store_explicit(&ring->slots[index % RING_SLOTS].stamp,
-                          peer->in.consumed << 16 | (uint16_t)out->sent, memory_order_release);
+                          peer->in.consumed << 16 | hints | (out->sent & STAMP_COUNT),
+                          memory_order_release);
     sent->receipt.serial = local->reserved_flags & PACKET_WANTS_VERDICT ? serial : 0;
     sent->receipt.qpn = qpn;
     sent->receipt.last_psn = last_psn;
     sent->bulk_end = out->bulk_end;
     if (!(local->reserved_flags & PACKET_UNHURRIED))
         out->hurried = out->sent;
-    sent->reliable = local->reserved_flags & (PACKET_RC | PACKET_SRD);
-    sent->alone = local->reserved_flags & PACKET_SRD;
+    sent->flags = local->reserved_flags;
 
     link->sink->likely_space = &ring->slots[out->sent % RING_SLOTS];
     /* Only in a stream: otherwise the receiver's look at the next slot would miss its cache. */
@@ -159,7 +162,8 @@ bool sending_judge(struct local_link *local, struct peer *peer, uint32_t consume
 
         if (unlikely(out->objections_seen != objections))
             verdict = verdict_on_oldest(local->link.sink, out);
-        else if (left && !sent->alone && following->qpn == sent->receipt.qpn && following->serial)
+        else if (left && !(sent->flags & PACKET_SRD) && following->qpn == sent->receipt.qpn &&
+                 following->serial)
             continue;
         out->bulk_freed = sent->bulk_end;
         if (sent->receipt.serial)

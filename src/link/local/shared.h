@@ -6,17 +6,18 @@
 
 #include <stdatomic.h>
 
-#include "base/compiler.h"
+#include "base/copy.h"
 #include "link/finding.h"
 #include "link/packet.h"
 
 /* Change it with anything in this file, in link/packet.h, in the hello or in an order. */
-#define PROTOCOL_VERSION 8
+#define PROTOCOL_VERSION 9
 
 #define RING_SLOTS 512U
 #define RING_BULK_BYTES (512U * 1024)
 #define RING_MAX_PAYLOAD (32U * 1024)
 #define RING_GRANTS 64
+#define LONG_PAYLOAD (LONGEST_VECTOR_COPY + 1)
 
 /* Processors fetch lines in pairs. */
 #define APART alignas(2 * CACHE_LINE)
@@ -27,6 +28,11 @@ static_assert(ATOMIC_INT_LOCK_FREE == 2 && ATOMIC_LLONG_LOCK_FREE == 2,
 /* The sender has a thread that may sleep until it hears that this packet was consumed. */
 #define PACKET_WAKE_SENDER PACKET_LINK_FLAG
 
+/* In a stamp: the slot's index plus one, and two hints. */
+#define STAMP_COUNT 0x3fffU
+#define STAMP_BY_LINES 0x4000U  /* a long payload is best copied so */
+#define STAMP_STREAMING 0x8000U /* many earlier packets seem to be unconsumed */
+
 /* One packet. A small payload starts at `head`, and runs on over an absent target. */
 union slot {
     struct {
@@ -35,8 +41,8 @@ union slot {
     };
     struct {
         uint8_t bytes[CACHE_LINE - sizeof(uint32_t)];
-        /* Over `packet.link_word`, and written last. The low half is the slot's index plus one;
-         * the high half is how many the sender has consumed from the opposite ring. */
+        /* Over `packet.link_word`, and written last. The high half is how many the sender has
+         * consumed from the opposite ring. */
         atomic_uint stamp;
     };
 };
