@@ -41,7 +41,7 @@ def _build(directory, *options):
             output("meson", "configure", *options, directory)
         else:
             output("meson", "setup", "--prefix=/", *options, directory, SOURCE)
-        output("ninja", "-C", directory)
+        output("ninja", "-C", directory, seconds=None)  # a slow machine is no hang
 
     _make_once(directory.name, make)
     return directory

@@ -52,10 +52,10 @@ class Process:
                 f"[status {self.status}{killed}]")
 
 
-def run(*command, **options):
+def run(*command, seconds=WATCHDOG_SECONDS, **options):
     """Runs a command to its end. The result has `status`, `stdout` and `stderr`."""
     with Process(*command, **options) as process:
-        process.wait()
+        process.wait(seconds)
     return process
 
 
