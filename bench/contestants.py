@@ -152,9 +152,9 @@ def floor(name: str, mechanism: str, round_trips: float) -> Contestant:
                       lambda output: Reading(float(output) * round_trips))
 
 
-def udp_floor() -> Contestant:
+def udp_floor(round_trips: float = 0.5) -> Contestant:
     return Contestant("busy-polled UDP", partial(Testbed.run_udp_floor, program="bench-floor"),
-                      lambda output: Reading(float(output) / 2))
+                      lambda output: Reading(float(output) * round_trips))
 
 
 def udp_stream_floor() -> Contestant:

@@ -112,6 +112,11 @@ def between_hosts() -> list[Row]:
     rc = latency().named("RC")
     tcp = ucx_rate(MIB, 2000, Network())
     return [Row("`ib_send_lat` 8 B", MICROSECONDS, latency(), udp_floor(), must=2, goal=1.2),
+            Row("`ib_write_lat` 8 B", MICROSECONDS,
+                perftest_latency("ib_write_lat", 30_000, network=Network()), udp_floor()),
+            Row("`ib_read_lat` 8 B", MICROSECONDS,
+                perftest_latency("ib_read_lat", 30_000, network=Network()),
+                udp_floor(1).named("busy-polled UDP, round trip")),
             Row("`ib_write_bw` 1 MiB", bandwidth(MIB), rate("write", 2000), tcp, must=1, goal=2),
             Row("`ib_write_bw` 1 MiB", bandwidth(MIB), rate("write", 2000), udp_stream_floor()),
             Row("`ib_read_bw` 1 MiB", bandwidth(MIB), rate("read", 2000), tcp),

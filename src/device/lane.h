@@ -84,7 +84,7 @@ static ALWAYS_INLINE void lane_unlock(struct lane *lane)
     if (likely(link) && unlikely(local_link_take_loopback(link)))
         lane_deliver_to_self(lane);
     if (unlikely(network) && network->unsent)
-        roce_flush(network);
+        roce_release(network);
     if (unlikely(lane->transport.timers.earliest < lane->wakes_at))
         lane_wake_thread(lane);
     lock_release(&lane->lock);

@@ -10,6 +10,9 @@
 #define LONGEST_TURN_WITHOUT_POLLS (TICK / 4)
 /* With fewer polls than this in a tick or a spin, the application is not really polling. */
 #define ACTIVE_POLLS 16
+/* Unless it has handled this many datagrams: a poll that moves a stream can last for a whole tick.
+ */
+#define ACTIVE_DATAGRAMS 64
 #define POLLS_PER_CLOCK_READING 32
 #define MOST_WARINESS (256 * TICK)
 
@@ -17,6 +20,7 @@ struct progress {
     struct lane *lane;
     struct link *link;
     unsigned polls_seen;
+    unsigned datagrams_seen;
     uint64_t tick_ends_at; /* 0 unless ticking */
     struct spin_record spins;
     struct thread_sample last_look; /* at the poller */
@@ -45,6 +49,16 @@ static unsigned count_polls(struct progress *progress)
 static bool application_polls(struct progress *progress)
 {
     return count_polls(progress) >= ACTIVE_POLLS;
+}
+
+static bool application_moves_datagrams(struct progress *progress)
+{
+    const struct roce *network = progress->lane->network;
+    unsigned before = progress->datagrams_seen;
+
+    if (network)
+        progress->datagrams_seen = atomic_load_explicit(&network->datagrams, memory_order_relaxed);
+    return progress->datagrams_seen - before >= ACTIVE_DATAGRAMS;
 }
 
 /* Returns whether it has had little of a processor since the last look. */
@@ -78,7 +92,8 @@ static bool keep_ticking(struct progress *progress, uint64_t now)
     if (now < progress->tick_ends_at)
         return true;
 
-    bool silent = !application_polls(progress) && progress->tick_ends_at;
+    bool streams = application_moves_datagrams(progress);
+    bool silent = !application_polls(progress) && !streams && progress->tick_ends_at;
     if (!silent) /* so that the next answer is about one tick */
         look_at_poller(progress, now);
     else if (!poller_is_starved(progress, now))
@@ -107,8 +122,18 @@ static uint64_t pause_for_a_moment(struct lane *lane)
     return now;
 }
 
-/* Until the traffic pauses, or the application takes over. A pause right at the start suggests
- * that we are keeping the application from the processor. */
+/* The application is watching its memory for writes from another host, and has one to answer. */
+static bool take_reply_due(const struct lane *lane)
+{
+    bool due = lane->network && lane->network->reply_is_due;
+
+    if (due)
+        lane->network->reply_is_due = false;
+    return due;
+}
+
+/* Until the traffic pauses, or the application takes over. A pause right at the start, or with a
+ * reply due, suggests that we are keeping the application from the processor. */
 static void spin(struct progress *progress)
 {
     struct lane *lane = progress->lane;
@@ -137,7 +162,7 @@ static void spin(struct progress *progress)
                 local_link_set_watched(progress->link, true);
         }
     }
-    spin_note(&progress->spins, paid);
+    spin_note(&progress->spins, !take_reply_due(lane) && paid);
     if (!lane->claimed)
         lane_stop_watching(lane);
 }
@@ -182,7 +207,9 @@ static uint64_t serve(struct progress *progress)
 
         /* After a receive, spinning would keep the application from the processor. */
         bool received = lane->transport.received;
-        if (lane_polls_for_receives(lane) && count_polls(progress))
+        /* A program that awaits each write's completion will find the reply with it. */
+        bool rides = lane->network && lane->network->rides && now >= progress->wary_until;
+        if ((lane_polls_for_receives(lane) || rides) && count_polls(progress))
             lane_claim(lane);
         else if (!received && spin_is_due(&progress->spins))
             spin(progress);

@@ -15,6 +15,8 @@
 #define LINK_TOPICS 64
 /* A payload may be longer than `max_payload` by a header of this size. */
 #define LINK_HEADROOM 64
+#define LEAST_DEFERRED_PAYLOAD 1024
+#define LONG_RUN (32U * 1024)
 #define LINK_ANY_FETCH (1U << 31)
 
 struct congestion;
@@ -167,10 +169,23 @@ struct link {
     uint32_t max_fetch;            /* the most that one read request may ask for: a power of two */
     bool lossless;
     enum copy_way filling; /* how best to fill the latest long payload that it has had room for */
+    /* If it `defers_stores`, commit() itself copies data that fills a packet, from `deferred`. */
+    bool defers_stores;
+    const uint8_t *deferred;
     /* For those in link/tap, while they have taken the places of some of `ops`. */
     struct saboteur *saboteur;
     struct recorder *recorder;
 };
+
+/* Fills some of the payload that reserve() has found room for. */
+static ALWAYS_INLINE void link_store(struct link *link, uint8_t *to, const uint8_t *from,
+                                     size_t length)
+{
+    if (length >= LEAST_DEFERRED_PAYLOAD && link->defers_stores && length == link->max_payload)
+        link->deferred = from;
+    else
+        copy_payload(to, from, length, link->filling);
+}
 
 /* What the network needs to know of a connected QP, since its packets do not say. */
 struct link_connection {

@@ -14,6 +14,8 @@
 #define LANE_NUMBERS (BLOCK_NUMBERS * LANE_BLOCKS)
 /* A communication identifier is one of its maker's numbers, above this many further bits. */
 #define COMM_ID_SHIFT 8
+/* The most reads and atomics that a QP has in progress, in each direction. */
+#define MAX_FETCHES 16
 
 enum packet_op {
     PACKET_SEND,
@@ -55,6 +57,7 @@ enum packet_flag {
     /* Only a hint to reserve(): that it was done may be reported after a later packet is received.
      */
     PACKET_UNHURRIED = 1 << 16,
+    PACKET_IN_LONG_RUN = 1 << 17, /* another: LONG_RUN bytes or more of its message are to come */
 };
 
 struct packet_target {

@@ -49,14 +49,15 @@ static enum link_room send_response(struct queue_pair *qp, const struct answer *
 {
     struct link *link = qp->link;
     uint32_t flags = PACKET_RC | PACKET_UNHURRIED | (answer->begun ? 0 : PACKET_FIRST) |
-                     (answer->sent + length == answer->length ? PACKET_LAST : 0);
+                     (answer->sent + length == answer->length ? PACKET_LAST : 0) |
+                     (answer->length - answer->sent >= LONG_RUN ? PACKET_IN_LONG_RUN : 0);
     struct link_space space;
     enum link_room room =
         link->ops.reserve(link, qp->settings.dest_qpn, length, flags, &qp->waiter, &space);
 
     if (room == LINK_HAS_ROOM) {
         packet_address(space.packet, qp, op, answer->psn + (answer->sent >> qp->settings.mtu_log2));
-        copy_payload(space.payload, data, length, link->filling);
+        link_store(link, space.payload, data, length);
         link->ops.commit(link, 0, 0, 0);
     }
     return room;

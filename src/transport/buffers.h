@@ -89,13 +89,12 @@ static ALWAYS_INLINE bool spans_map(struct spans *spans, const struct key_table 
 }
 
 /* They are all plain. */
-static ALWAYS_INLINE void spans_gather(const struct spans *spans, const struct link *link,
-                                       uint8_t *to)
+static ALWAYS_INLINE void spans_gather(const struct spans *spans, struct link *link, uint8_t *to)
 {
     if (likely(spans->count == 1)) {
-        copy_payload(to, spans->each[0].start, spans->each[0].length, link->filling);
+        link_store(link, to, spans->each[0].start, spans->each[0].length);
         return;
     }
     for (uint32_t i = 0; i < spans->count; to += spans->each[i++].length)
-        copy_payload(to, spans->each[i].start, spans->each[i].length, link->filling);
+        link_store(link, to, spans->each[i].start, spans->each[i].length);
 }

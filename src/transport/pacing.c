@@ -2,9 +2,10 @@
 #include "link/congestion.h"
 #include "transport/roles.h"
 
-/* A turn is about what one system call can send. */
-#define TURN_BYTES (60U * 1024)
-#define TURN_PACKETS 60U
+/* About what one system call can send. */
+#define SHORT_TURN_BYTES (60U * 1024)
+#define SHORT_TURN_PACKETS 60U
+#define TURNS_IN_WINDOW 8
 
 static void resume(struct link_waiter *waiter)
 {
@@ -53,14 +54,17 @@ static void note_progress(struct queue_pair *qp, uint32_t missing_psn)
     }
     congestion_note_delivery(congestion, missing_psn - pacing->missing_psn);
     pacing->missing_psn = missing_psn;
+    /* We went back for what had only been delayed. After a silence, the rest is likely to come too;
+     * if not, what follows it will show the gap. */
+    if (precedes(pacing->next_psn, missing_psn))
+        requester_go_back(qp, pacing->silences && precedes(missing_psn, pacing->silent_psn)
+                                  ? pacing->silent_psn
+                                  : missing_psn);
+    else if (pacing->silences)
+        congestion_note_loss(congestion, transport_now(qp->transport));
     pacing->probing = pacing->went_back = false;
     pacing->silences = 0;
     pacing->waited = 0;
-    /* We went back for what had only been delayed. */
-    if (precedes(pacing->next_psn, missing_psn)) {
-        requester_go_back(qp, missing_psn);
-        pacing->went_back = false;
-    }
 }
 
 void pacing_settle(struct queue_pair *qp)
@@ -84,6 +88,14 @@ static bool may_fetch(const struct queue_pair *qp)
                pacing->unsent_psn - pacing->missing_psn;
 }
 
+/* Each turn costs the peer a system call, for its acknowledgement. */
+static uint32_t longest_turn(const struct queue_pair *qp)
+{
+    uint32_t unit = min_u32(SHORT_TURN_BYTES >> qp->settings.mtu_log2, SHORT_TURN_PACKETS);
+
+    return unit * max_u32(qp->link->congestion->window / TURNS_IN_WINDOW / unit, 1);
+}
+
 bool pacing_admits(struct queue_pair *qp, const struct send_request *request)
 {
     struct pacing *pacing = qp->pacing;
@@ -95,8 +107,7 @@ bool pacing_admits(struct queue_pair *qp, const struct send_request *request)
         return pacing->next_psn == pacing->missing_psn;
     if (!pacing->turn && !list_linked(&pacing->waiter.node))
         pacing->turn =
-            congestion_take_turn(qp->link->congestion, &pacing->waiter,
-                                 min_u32(TURN_BYTES >> qp->settings.mtu_log2, TURN_PACKETS));
+            congestion_take_turn(qp->link->congestion, &pacing->waiter, longest_turn(qp));
     return pacing->turn;
 }
 

@@ -11,6 +11,7 @@ struct pacing {
     uint32_t missing_psn; /* the first that is not delivered, when we last looked */
     uint32_t next_psn;    /* the one to transmit */
     uint32_t unsent_psn;  /* the first that has never been */
+    uint32_t silent_psn;  /* the one that was next when the silences began */
     uint32_t charge;      /* our part of what is in flight */
     uint32_t turn;        /* packets left in it */
 

@@ -7,8 +7,6 @@
 #include "transport/counters.h"
 #include "transport/figures.h"
 
-/* The most reads and atomics that a QP has in progress, in each direction. */
-#define MAX_FETCHES 16
 #define MAX_MESSAGE (1U << 31)
 #define RNR_RETRY_FOREVER 7
 

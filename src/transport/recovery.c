@@ -262,8 +262,8 @@ static void probe(struct queue_pair *qp)
 {
     struct pacing *pacing = qp->pacing;
 
-    if (!pacing->probing)
-        congestion_note_loss(qp->link->congestion, transport_now(qp->transport));
+    if (!pacing->silences)
+        pacing->silent_psn = pacing->next_psn;
     pacing->probing = true;
     pacing->silences++;
     pacing->waited += pacing->waiting;

@@ -88,6 +88,8 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
 
     if (!offset)
         piece.flags |= PACKET_FIRST | (operation->packet_op == PACKET_SEND ? 0 : PACKET_TARGETED);
+    if (!simple && piece.bytes >= LONG_RUN)
+        piece.flags |= PACKET_IN_LONG_RUN;
     if (!simple && piece.bytes > piece.link->max_payload)
         piece.bytes = piece.link->max_payload;
     else

@@ -1,5 +1,5 @@
 # Clients that need the two hosts which test_clients.py and its neighbours give them.
-foreach name : ['exit', 'no_net', 'route', 'sharing', 'target']
+foreach name : ['exit', 'gathering', 'no_net', 'route', 'sharing', 'target']
   executable(
     name,
     name + '_test.c',

@@ -18,7 +18,7 @@ PROGRAMS = {
         "verbs/state_effect", "verbs/stream", "verbs/tag_matching", "verbs/thread", "verbs/window",
         "verbs/xrc", "efa/peers", "efa/transfer", "hns/attach", "cm/channel", "cm/datagram",
         "cm/destroy", "cm/disconnect", "cm/endpoint", "cm/load", "cm/migrate", "cm/own_qp", "cm/qp",
-        "net/exit"], []),
+        "net/exit", "net/gathering"], []),
     "verbs/guest": ["!no_network_port*", "!a_target_without_descriptors*"],
     # A megabyte of UC overflows a default socket buffer.
     "verbs/transfer": ["!sizes_around_each_boundary: UC*"],

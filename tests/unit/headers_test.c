@@ -1,9 +1,11 @@
 /* Headers and CRCs, against datagrams that Linux's Soft-RoCE sent. */
 #include <arpa/inet.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 
 #include "base/compiler.h"
 #include "check.h"
+#include "link/roce/crc_copy.h"
 #include "link/roce/headers.h"
 #include "link/roce/icrc.h"
 
@@ -103,11 +105,29 @@ TEST(truncated_headers_are_malformed)
     }
 }
 
+TEST(a_copy_has_the_crc_that_the_library_finds)
+{
+    uint8_t from[4096 + 8];
+
+    for (size_t i = 0; i < sizeof(from); i++)
+        from[i] = i * i >> 3;
+    for (uint32_t length = 0; length <= 4096; length += 32) {
+        const uint8_t *source = from + length % 7;
+        uint8_t to[sizeof(from)] = {};
+
+        assert_int_equal(crc_copy(length, to + length % 5, source, length),
+                         libdeflate_crc32(length, source, length));
+        assert_memory_equal(to + length % 5, source, length);
+        assert_int_equal(to[length % 5 + length], 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_read_is_written_back_the_same),
         cmocka_unit_test(a_crc_is_checked_without_the_ip_id_and_finds_any_wrong_bit),
+        cmocka_unit_test(a_copy_has_the_crc_that_the_library_finds),
         cmocka_unit_test(truncated_headers_are_malformed),
     };
 

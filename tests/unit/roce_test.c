@@ -2,6 +2,8 @@
 #include "fixture.h"
 
 #define LONG (200 * MTU)
+#define MEGABYTE (1U << 20)
+#define BURST 10
 
 static void measure_a_round_trip(void)
 {
@@ -214,6 +216,149 @@ TEST(a_turn_that_a_full_socket_cuts_short_is_finished)
     expect(&a, 2, STATUS_SUCCESS);
 }
 
+static void connect_with_mtu(uint32_t mtu)
+{
+    a.config.mtu_log2 = b.config.mtu_log2 = __builtin_ctz(mtu);
+    connect_ends(PACKET_RC);
+}
+
+/* From `a` to `b`, by either's requests. */
+static void move_megabytes(enum work_op op, uint32_t count)
+{
+    bool writes = op == WORK_WRITE;
+
+    for (uint32_t i = 0; i < count; i++)
+        post(writes ? &a : &b, op, i, .local = writes * i, .remote = !writes * i,
+             .length = MEGABYTE);
+    for (uint32_t i = 0; i < count; i++)
+        expect(writes ? &a : &b, i, STATUS_SUCCESS);
+    assert_copied(&b, 0, &a, count - 1, MEGABYTE);
+}
+
+TEST(a_stream_is_lent_from_slots_that_come_back)
+{
+    a.config.send_psn = PSN_MASK - 1000;
+    connect_with_mtu(1024);
+    move_megabytes(WORK_WRITE, 4);
+    move_megabytes(WORK_READ, 4);
+    assert_in_range(hosts[0].lent, hosts[0].sent * 9 / 10, hosts[0].sent);
+    assert_int_equal(hosts[0].renewals, 1);
+    assert_int_equal(host_count(&hosts[1], TRAFFIC_CORRUPT), 0);
+}
+
+/* The wire checks that. */
+TEST(a_lent_train_stays_as_it_is_however_late_it_comes)
+{
+    network.mishap_percent = 1;
+    network.long_delay = 500 * LATENCY;
+    connect_with_mtu(4096);
+    move_megabytes(WORK_READ, 20);
+    move_megabytes(WORK_WRITE, 60);
+    assert_in_range(hosts[0].renewals, 2, UINT32_MAX);
+}
+
+TEST(a_peer_that_pauses_gets_only_probes_twice)
+{
+    connect_with_mtu(4096);
+    move_megabytes(WORK_WRITE, 2);
+    post(&a, WORK_WRITE, 1, .length = MEGABYTE);
+    hosts_flush();
+    network.now += TIMEOUT / 4;
+    timers_run(hosts[0].timers, network.now);
+    network.now += TIMEOUT / 4;
+    timers_run(hosts[0].timers, network.now);
+    expect(&a, 1, STATUS_SUCCESS);
+    run_until_idle();
+    assert_in_range(host_count(&hosts[1], TRAFFIC_DUPLICATES), 1, 2);
+}
+
+/* Returns how many times they went to the wire. */
+static uint32_t post_burst(uint32_t posts)
+{
+    uint32_t calls = hosts[0].calls;
+
+    for (uint32_t i = 0; i < posts; i++) {
+        post(&a, WORK_WRITE, i, .length = 8);
+        roce_release(hosts[0].roce);
+    }
+    return hosts[0].calls - calls;
+}
+
+static void finish_burst(uint32_t posts)
+{
+    roce_receive(hosts[0].roce, true);
+    for (uint32_t i = 0; i < posts; i++)
+        expect(&a, i, STATUS_SUCCESS);
+}
+
+static void earn_trust(void)
+{
+    connect_ends(PACKET_RC);
+    assert_int_equal(post_burst(BURST), BURST);
+    finish_burst(BURST);
+    for (uint32_t i = 0; i < 8; i++) {
+        post_burst(BURST);
+        finish_burst(BURST);
+    }
+}
+
+TEST(only_the_first_of_a_burst_goes_by_itself)
+{
+    earn_trust();
+
+    uint32_t sent = hosts[0].sent;
+    assert_int_equal(post_burst(BURST), 1);
+    assert_int_equal(hosts[0].sent, sent + 1);
+    /* Any other call. */
+    roce_release(hosts[0].roce);
+    assert_int_equal(hosts[0].sent, sent + BURST);
+}
+
+TEST(posts_with_pauses_between_are_no_burst)
+{
+    earn_trust();
+    for (uint32_t i = 0; i < BURST; i++) {
+        assert_int_equal(post_burst(1), 1);
+        network.now += 10 * MICROSECOND;
+    }
+}
+
+TEST(a_burst_that_no_call_follows_leaves_and_ends_the_holding)
+{
+    earn_trust();
+    for (uint32_t i = 0; i < 4; i++) {
+        uint32_t sent = hosts[0].sent;
+
+        post_burst(BURST);
+        network.now += 80 * MICROSECOND;
+        timers_run(hosts[0].timers, network.now);
+        assert_int_equal(hosts[0].sent, sent + BURST);
+        finish_burst(BURST);
+    }
+    assert_int_equal(post_burst(BURST), BURST);
+}
+
+TEST(the_acknowledgement_of_a_write_rides_with_the_reply_or_goes_alone)
+{
+    const uint32_t rounds = 100;
+    uint32_t calls = 0;
+
+    connect_ends(PACKET_RC);
+    hosts[1].roce->hears_of_exit = true;
+    for (uint32_t i = 0; i < rounds; i++) {
+        calls = hosts[1].calls;
+        post(&a, WORK_WRITE, i, .length = 8);
+        run_for(LATENCY + 1);
+        post(&b, WORK_WRITE, i, .length = 8);
+        expect(&a, i, STATUS_SUCCESS);
+        expect(&b, i, STATUS_SUCCESS);
+    }
+    assert_int_equal(hosts[1].calls, calls + 1);
+    post(&a, WORK_WRITE, rounds, .length = 8);
+    expect(&a, rounds, STATUS_SUCCESS);
+    assert_int_equal(host_count(&hosts[1], TRAFFIC_DUPLICATES), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +380,13 @@ int main(void)
         ON_ROCE(a_forked_child_neither_sends_nor_counts),
         ON_ROCE(a_repeated_response_starts_as_a_first_one_does),
         ON_ROCE(a_turn_that_a_full_socket_cuts_short_is_finished),
+        ON_ROCE(a_stream_is_lent_from_slots_that_come_back),
+        ON_ROCE(a_lent_train_stays_as_it_is_however_late_it_comes),
+        ON_ROCE(a_peer_that_pauses_gets_only_probes_twice),
+        ON_ROCE(only_the_first_of_a_burst_goes_by_itself),
+        ON_ROCE(posts_with_pauses_between_are_no_burst),
+        ON_ROCE(a_burst_that_no_call_follows_leaves_and_ends_the_holding),
+        ON_ROCE(the_acknowledgement_of_a_write_rides_with_the_reply_or_goes_alone),
     };
 
     return cmocka_run_group_tests(tests, nullptr, nullptr);

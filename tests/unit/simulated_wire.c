@@ -12,12 +12,18 @@ struct datagram {
     uint64_t due;
     struct host *to;
     struct route route;
+    const uint8_t *lent; /* where a kernel would still be reading it from, or NULL */
     uint32_t length;
     uint8_t bytes[];
 };
 
+struct slots {
+    struct list node;
+    uint8_t bytes[LOAN_SLOTS * SLOT_BYTES];
+};
+
 struct host hosts[2];
-static struct timers *timers_of[2];
+static struct list all_slots = {&all_slots, &all_slots};
 static struct list datagrams = {&datagrams, &datagrams}; /* in order of arrival */
 
 static struct datagram *datagram_of(struct list *node)
@@ -46,7 +52,7 @@ static void forge(struct datagram *datagram)
 }
 
 static void launch(struct host *to, const struct route *route, const uint8_t *bytes,
-                   uint32_t length)
+                   uint32_t length, bool lent)
 {
     struct datagram *datagram = malloc(sizeof(*datagram) + length);
     struct list *position = datagrams.previous;
@@ -63,6 +69,10 @@ static void launch(struct host *to, const struct route *route, const uint8_t *by
     /* Over IPv4, one corruption in 65,536 would pass. */
     if (!gid_is_ipv4(&to->gid) && mishap() && mishap())
         datagram->bytes[random_below(length)] ^= 1 << random_below(8);
+    /* A forged acknowledgement can end a loan early. */
+    if (lent && !memcmp(datagram->bytes, bytes, length) && !hosts[to == hosts].forgery_percent &&
+        !to->forgery_percent)
+        datagram->lent = bytes;
 
     while (position != &datagrams && datagram_of(position)->due > datagram->due)
         position = position->previous;
@@ -86,10 +96,13 @@ static void send_train(struct host *from, const struct train *train)
             from->opcodes[from->sent] = train->bytes[offset];
             from->psns[from->sent] = get_32(&psn) & PSN_MASK;
         }
-        for (uint32_t copies = !scripted && !mishap() ? 1 + mishap() : 0;
-             copies && to->in_flight < to->room; copies--)
+        from->lent += train->lent;
+
+        /* Twins are made on the way, in memory of the network's own. */
+        uint32_t copies = !scripted && !mishap() ? 1 + mishap() : 0;
+        for (uint32_t i = 0; i < copies && to->in_flight < to->room; i++)
             launch(to, &train->route, train->bytes + offset,
-                   min_u32(train->step, train->length - offset));
+                   min_u32(train->step, train->length - offset), train->lent && copies == 1);
     }
 }
 
@@ -98,6 +111,7 @@ static uint32_t send_trains(struct wire *wire, const struct train *trains, uint3
     struct host *host = container_of(wire, struct host, wire);
     uint32_t sent = 0;
 
+    host->calls++;
     while (sent < count && network.now >= host->jammed_until && !mishap())
         send_train(host, &trains[sent++]);
     return sent;
@@ -125,6 +139,8 @@ static uint32_t receive_trains(struct wire *wire, struct train trains[WIRE_TRAIN
             *last = (struct train){datagram->route, host->buffers[count++] + WIRE_HEADROOM, 0,
                                    datagram->length};
         }
+        if (datagram->lent)
+            assert_true(!memcmp(datagram->lent, datagram->bytes, datagram->length));
         memcpy(last->bytes + last->length, datagram->bytes, datagram->length);
         last->length += datagram->length;
         host->in_flight--;
@@ -132,6 +148,17 @@ static uint32_t receive_trains(struct wire *wire, struct train trains[WIRE_TRAIN
         free(datagram);
     }
     return count;
+}
+
+static uint8_t *renew_slots(struct wire *wire)
+{
+    struct slots *slots = malloc(sizeof(*slots));
+
+    if (!slots)
+        abort();
+    list_append(&all_slots, &slots->node);
+    container_of(wire, struct host, wire)->renewals++;
+    return slots->bytes;
 }
 
 static uint64_t now(struct wire *wire [[maybe_unused]])
@@ -165,7 +192,8 @@ void host_open(uint32_t index, struct timers *timers, const struct port_addresse
     struct host *host = &hosts[index];
 
     memset(host, 0, offsetof(struct host, buffers));
-    host->wire = (struct wire){send_trains, receive_trains, note_stray, now, TRAIN_DATAGRAMS};
+    host->wire =
+        (struct wire){send_trains, receive_trains, note_stray, now, TRAIN_DATAGRAMS, renew_slots};
     host->local = (struct link){.ops.reserve = find_nobody, .neighbours = &neighbours};
     host->gid = gid_of_ipv4(htonl(0xc0000201 + index));
     host->room = UINT32_MAX;
@@ -173,7 +201,7 @@ void host_open(uint32_t index, struct timers *timers, const struct port_addresse
                                                   port, &host->remote_ports, &host->gid, mtu});
     assert_non_null(host->roce);
     roce_add_numbers(host->roce, FIRST_QPN_OF_HOST(index));
-    timers_of[index] = timers;
+    host->timers = timers;
 }
 
 void hosts_use_ipv6(void)
@@ -186,6 +214,9 @@ void hosts_close(void)
     list_for_each (node, &datagrams)
         free(datagram_of(node));
     list_init(&datagrams);
+    list_for_each (node, &all_slots)
+        free(container_of(node, struct slots, node));
+    list_init(&all_slots);
     for (size_t i = 0; i < ARRAY_SIZE(hosts); i++) {
         roce_close(hosts[i].roce);
         hosts[i].roce = nullptr;
@@ -203,7 +234,7 @@ bool hosts_step(uint64_t limit)
 {
     hosts_flush();
 
-    struct timers *timers = timers_of[timers_of[1]->earliest < timers_of[0]->earliest];
+    struct timers *timers = hosts[hosts[1].timers->earliest < hosts[0].timers->earliest].timers;
     uint64_t arrival = list_empty(&datagrams) ? NEVER : datagram_of(datagrams.next)->due;
     if (min_u64(arrival, timers->earliest) >= limit)
         return false;

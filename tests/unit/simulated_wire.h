@@ -9,6 +9,7 @@ struct host {
     struct wire wire;
     struct link local; /* reaches nobody */
     struct roce *roce;
+    struct timers *timers;
     struct gid gid;
     struct traffic traffic;
     struct remote_ports remote_ports;
@@ -22,6 +23,9 @@ struct host {
     bool has_neighbour;       /* another lane, which has NEIGHBOUR_QPN */
     uint32_t strays;          /* datagrams for that one */
     uint32_t sent;            /* datagrams */
+    uint32_t lent;            /* of those */
+    uint32_t calls;           /* that have sent them */
+    uint32_t renewals;        /* of its slots */
     uint32_t in_flight;       /* to it */
     uint8_t buffers[WIRE_TRAINS][WIRE_HEADROOM + TRAIN_BYTES];
 };
@@ -42,7 +46,6 @@ static inline uint64_t host_count(const struct host *host, enum traffic_counter 
     return host->traffic.counts[counter];
 }
 
-/* As the lane does before it lets go of its lock. */
 void hosts_flush(void);
 /* Runs the next arrival or expiry, if that comes before `limit`. */
 bool hosts_step(uint64_t limit);

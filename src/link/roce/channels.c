@@ -18,6 +18,7 @@ static enum link_room reserve(struct link *link, uint32_t dest_qpn, uint32_t len
     struct packet packet = {
         .flags = flags | channel->connection.services, .dest_qpn = dest_qpn, .length = length};
 
+    channel->in_long_run = flags & PACKET_IN_LONG_RUN;
     return outbox_reserve(channel->roce, packet, waiter, space);
 }
 
@@ -28,9 +29,14 @@ static void commit(struct link *link, uint64_t serial [[maybe_unused]],
     struct headers headers = {.packet = channel->roce->outbox.packet,
                               .messages = channel->messages};
     const uint8_t *data = headers_take_payload(&headers, outbox_data(channel->roce));
+    bool may_lend = loans_note_packet(channel, &headers.packet);
 
-    outbox_add(channel->roce, &channel->connection.route, &headers, data);
-    if (channel->roce->ride.polls_left)
+    if (link->deferred)
+        outbox_add_full(channel, &headers, link->deferred, may_lend);
+    else
+        outbox_add(channel->roce, &channel->connection.route, &headers, data);
+    link->deferred = nullptr;
+    if (channel->roce->ride.awaited)
         ride_depart(channel->roce);
 }
 
@@ -65,7 +71,8 @@ struct link *channel_connect(struct network *network, const struct link_connecti
                          .now = now},
                  .congestion = window_for(roce, connection),
                  .max_payload = mtu,
-                 .max_fetch = min_u32(FETCH_BYTES, FETCH_PACKETS * mtu)},
+                 .max_fetch = min_u32(FETCH_BYTES, FETCH_PACKETS * mtu),
+                 .defers_stores = true},
         .roce = roce,
         .connection = *connection,
         .path_in = route_reverse_digest(&connection->route),
@@ -130,6 +137,7 @@ void channel_disconnect(struct link *link)
     channel_repeat_verdict(channel);
     list_remove(&channel->verdict_node);
     list_remove(&channel->node);
+    loans_write_off(channel);
     channel->roce = nullptr;
 }
 
@@ -162,8 +170,6 @@ static void note_verdict(struct channel *channel, const struct packet *request,
                                                                                : verdict.psn};
     channel->verdict = verdict;
     channel->as_response = as_response;
-    channel->ends_send = (request->flags & PACKET_LAST) &&
-                         (request->op == PACKET_SEND || (request->flags & PACKET_IMMEDIATE));
     if (!untold)
         list_append(&channel->roce->untold_channels, &channel->verdict_node);
     channel->roce->public.unsent = true;
@@ -219,6 +225,8 @@ bool channel_receive(struct roce_state *roce, struct arrival *arrival)
     if (packet->op >= PACKET_READ_RESPONSE) {
         if (!headers->acknowledges)
             sink->receive(sink, packet, unpack(channel, arrival));
+        else if (headers->verdict.kind == VERDICT_DONE)
+            loans_note_acknowledgement(channel, packet->psn);
         /* An empty response is also how a flush or an atomic write is acknowledged. */
         if (!packet->length)
             sink->answered(sink, packet->dest_qpn, headers->verdict);
@@ -231,11 +239,15 @@ bool channel_receive(struct roce_state *roce, struct arrival *arrival)
 
     struct verdict verdict = sink->receive(sink, packet, unpack(channel, arrival));
     channel->messages -= ends_message && verdict.kind != VERDICT_DONE;
-    if (verdict.kind == VERDICT_DUPLICATE)
+    if (verdict.kind == VERDICT_DONE && packet->op >= PACKET_READ)
+        loans_note_fetch(channel);
+    else if (verdict.kind == VERDICT_DUPLICATE)
         roce_count(roce, TRAFFIC_DUPLICATES);
     else if (verdict.kind == VERDICT_SEQUENCE)
         roce_count(roce, TRAFFIC_GAPS);
-    if (packet->flags & PACKET_RC)
+    if (packet->flags & PACKET_RC) {
+        ride_note_request(roce, packet, verdict);
         note_verdict(channel, packet, verdict);
+    }
     return verdict.kind != VERDICT_DROPPED;
 }

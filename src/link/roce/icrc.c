@@ -7,6 +7,7 @@
 #include <netinet/udp.h>
 
 #include "base/compiler.h"
+#include "link/roce/crc_copy.h"
 #include "link/roce/headers.h"
 #include "link/roce/wire.h"
 
@@ -54,8 +55,9 @@ static size_t write_ipv6(const struct route *route, uint32_t payload, uint8_t *t
     return sizeof(header);
 }
 
-static uint32_t compute(const struct route *route, uint16_t ip_id, const uint8_t *datagram,
-                        uint32_t length)
+/* As far as the end of the base header. */
+static uint32_t begin(const struct route *route, uint16_t ip_id, const uint8_t *datagram,
+                      uint32_t length)
 {
     alignas(16) uint8_t head[LEAD_SIZE + sizeof(struct ip6_hdr) + sizeof(struct udphdr) + BTH_SIZE];
     struct udphdr udp = {
@@ -74,15 +76,36 @@ static uint32_t compute(const struct route *route, uint16_t ip_id, const uint8_t
     size += sizeof(udp);
     memcpy(head + size, datagram, BTH_SIZE);
     head[size + BTH_CONGESTION_BYTE] = UINT8_MAX;
-    return libdeflate_crc32(libdeflate_crc32(0, head, size + BTH_SIZE), datagram + BTH_SIZE,
+    return libdeflate_crc32(0, head, size + BTH_SIZE);
+}
+
+static uint32_t compute(const struct route *route, uint16_t ip_id, const uint8_t *datagram,
+                        uint32_t length)
+{
+    return libdeflate_crc32(begin(route, ip_id, datagram, length), datagram + BTH_SIZE,
                             length - BTH_SIZE - ICRC_SIZE);
+}
+
+static void finish(uint8_t *datagram, uint32_t length, uint32_t crc)
+{
+    memcpy(datagram + length - ICRC_SIZE, &(uint32_t){htole32(crc)}, ICRC_SIZE);
 }
 
 void icrc_write(const struct route *route, uint16_t ip_id, uint8_t *datagram, uint32_t length)
 {
-    uint32_t crc = htole32(compute(route, ip_id, datagram, length));
+    finish(datagram, length, compute(route, ip_id, datagram, length));
+}
 
-    memcpy(datagram + length - ICRC_SIZE, &crc, ICRC_SIZE);
+void icrc_assemble(const struct route *route, uint16_t ip_id, uint8_t *datagram, uint32_t length,
+                   const uint8_t *headers, uint32_t headers_size, const uint8_t *data)
+{
+    uint32_t crc = begin(route, ip_id, headers, length);
+
+    if (headers_size > BTH_SIZE)
+        crc = libdeflate_crc32(crc, headers + BTH_SIZE, headers_size - BTH_SIZE);
+    finish(datagram, length,
+           crc_copy(crc, datagram + headers_size, data, length - headers_size - ICRC_SIZE));
+    memcpy(datagram, headers, headers_size);
 }
 
 static uint32_t multiply(uint32_t a, uint32_t b)

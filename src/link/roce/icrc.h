@@ -15,6 +15,9 @@ struct icrc_cache {
 
 /* `length` includes the ICRC, and at least a base header before it. */
 void icrc_write(const struct route *route, uint16_t ip_id, uint8_t *datagram, uint32_t length);
+/* Makes a whole datagram of headers, and of data from elsewhere that needs no padding. */
+void icrc_assemble(const struct route *route, uint16_t ip_id, uint8_t *datagram, uint32_t length,
+                   const uint8_t *headers, uint32_t headers_size, const uint8_t *data);
 /* A socket does not show IPv4's identification field. So this tries `likely_ip_id`, and then
  * accepts a CRC that any other would explain, which leaves 16 bits of checking. */
 bool icrc_check(struct icrc_cache *cache, const struct route *route, uint16_t likely_ip_id,

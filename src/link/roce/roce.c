@@ -80,6 +80,7 @@ static void examine(struct roce_state *roce, const struct route *route, uint32_t
     }
     traffic_count(roce->options.traffic, TRAFFIC_RECEIVED_BYTES, length);
     roce_count(roce, TRAFFIC_RECEIVED_PACKETS);
+    roce_note_datagram(roce);
     arrival.route = route;
     arrival.data = datagram + size;
     if (unlikely(!deliver(roce, &arrival)))
@@ -122,19 +123,19 @@ bool roce_receive(struct roce *link, bool may_hold)
 {
     struct roce_state *roce = state_of(link);
     struct train trains[WIRE_TRAINS];
-    uint32_t count = roce->options.wire->receive(roce->options.wire, trains);
 
-    roce->outbox.burst = 0;
-    if (may_hold && !count && roce->ride.polls_left > 1)
-        roce->ride.polls_left--;
-    else if (roce->ride.polls_left)
-        ride_miss(roce);
+    if (roce->burst.posts)
+        burst_end(roce);
+
+    uint32_t count = roce->options.wire->receive(roce->options.wire, trains);
+    roce->outbox.looked = roce->outbox.added;
+    ride_note_poll(roce, may_hold && !count);
     if (!count)
         return false;
     for (const struct train *train = trains; train < trains + count; train++)
         examine_train(roce, train);
     link->warmth = WARM_POLLS;
-    if (may_hold && link->hears_of_exit && ride_await(roce))
+    if (ride_await(roce, may_hold))
         link->unsent = false;
     else
         roce_flush(link);
@@ -148,6 +149,7 @@ void roce_flush(struct roce *link)
     channels_tell(roce);
     inflows_tell(roce);
     outbox_send(roce);
+    roce->burst.seen = roce->burst.flushed = roce->outbox.added;
     link->unsent = false;
 }
 
@@ -188,6 +190,8 @@ struct roce *roce_open(const struct roce_options *options)
     for (size_t i = 0; i < SESSION_BUCKETS; i++)
         list_init(&roce->inflows[i]);
     outbox_init(roce);
+    ride_init(&roce->ride);
+    burst_init(&roce->burst);
     return &roce->public;
 }
 
@@ -203,6 +207,8 @@ void roce_close(struct roce *link)
     outflows_close(roce);
     inflows_close(roce);
     timer_stop(&roce->outbox.timer);
+    timer_stop(&roce->ride.timer);
+    timer_stop(&roce->burst.timer);
     for (size_t i = 0; i < CONGESTION_WINDOWS; i++)
         if (roce->windows[i].timers)
             timer_stop(&roce->windows[i].timer);

@@ -3,6 +3,8 @@
  * The caller serialises these calls with those of the links that it gives out. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/timers.h"
 #include "link/link.h"
 #include "link/roce/wire.h"
@@ -22,10 +24,13 @@ struct roce_options {
 
 struct roce {
     struct network network;
-    bool unsent;        /* roce_flush() has work */
+    bool unsent;        /* roce_release() has work */
     bool hears_of_exit; /* even by _exit(); for the owner to set */
+    bool reply_is_due;  /* to a plain write, as the one before had; the owner may clear it */
+    bool rides;         /* and its acknowledgement waits for that */
     uint32_t warmth;    /* polls to go before it counts as idle */
     uint32_t idle_polls;
+    atomic_uint datagrams; /* sent and received; any thread may read it */
 };
 
 /* NULL if there is no memory. */
@@ -43,8 +48,10 @@ void roce_add_numbers(struct roce *link, uint32_t first);
  * acknowledgement may wait for the application's reply: the caller then calls this again soon, and
  * roce_flush() if the process ends. */
 bool roce_receive(struct roce *link, bool may_hold);
-/* Packets and acknowledgements gather until this is called. That must be before the application
- * can see a completion, since it may then exit. */
+/* Packets and acknowledgements gather until one of these is called. The first ends each call of the
+ * application's. It may hold what that call has posted until the next, and so sends all before the
+ * application can see a completion, and exit. */
+void roce_release(struct roce *link);
 void roce_flush(struct roce *link);
 /* The lane is ending, or the process. */
 void roce_say_goodbye(struct roce *link);

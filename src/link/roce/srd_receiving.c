@@ -168,6 +168,7 @@ bool inflow_receive(struct roce_state *roce, const struct arrival *arrival)
         if (unlikely(!inflow->port))
             note_sender(inflow, port, &packet, verdict);
         *code = verdict_code(verdict);
+        ride_note_request(roce, &packet, verdict);
     }
     if (!list_linked(&inflow->verdict_node))
         list_append(&roce->untold_inflows, &inflow->verdict_node);

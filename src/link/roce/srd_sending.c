@@ -246,7 +246,12 @@ static void commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t la
     };
     session_header_write(packet, body_of(outflow, number));
     outflow->congestion.in_flight += kept->fragments;
+    /* Only a train's last datagram can be shorter. */
+    if (roce->ride.awaited && FRAGMENT_HEADER_SIZE + length <= VERDICTS_SIZE)
+        ride_depart(roce);
     transmit(outflow, number);
+    if (roce->ride.awaited)
+        ride_depart(roce);
     if (number == outflow->oldest)
         start_timer(outflow, kept->first_sent_at);
 }

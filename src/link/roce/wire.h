@@ -10,6 +10,9 @@
 #define WIRE_TRAINS 8
 /* A received train has this much room before it. */
 #define WIRE_HEADROOM 64
+/* Places for trains that are lent to the wire. */
+#define LOAN_SLOTS 32
+#define SLOT_BYTES 65536
 
 /* Datagrams that travel together, all `step` bytes long but the last. Over IPv4 their
  * identification fields count from 0. */
@@ -18,6 +21,7 @@ struct train {
     uint8_t *bytes;
     uint32_t length;
     uint32_t step;
+    bool lent; /* it starts a slot, and stays as it is until it has arrived */
 };
 
 struct wire {
@@ -29,6 +33,9 @@ struct wire {
     void (*note_stray)(struct wire *wire);
     uint64_t (*now)(struct wire *wire);
     uint32_t longest_train; /* in datagrams */
+    /* Returns all the slots, in fresh memory, or NULL. The earlier ones may no longer be touched.
+     */
+    uint8_t *(*renew_slots)(struct wire *wire);
     /* As in struct link. */
     struct saboteur *saboteur;
     struct recorder *recorder;

@@ -22,6 +22,12 @@ struct detour {
     uint64_t full_since; /* 0 if the latest train found room */
 };
 
+struct splicer {
+    uint8_t *slots;
+    int pipe[2]; /* negative until it is needed; empty between trains */
+    uint32_t trains_to_skip;
+};
+
 /* Room for all that we say or hear about a train. */
 union control {
     size_t alignment;
@@ -36,6 +42,7 @@ struct udp {
     bool flowing;                        /* the latest look found something */
     struct steering steering;
     struct detour detour;
+    struct splicer splicer;
 
     struct mmsghdr messages[WIRE_TRAINS];
     struct iovec vectors[WIRE_TRAINS];
@@ -59,6 +66,13 @@ bool detour_is_needed(struct udp *udp);
 /* Rewrites the ICRCs, which cover the source port. */
 void detour_stamp(const struct train *train, uint16_t port);
 void detour_close(struct detour *detour);
+
+/* splicer.c sends a lent train without a copy. */
+uint8_t *splicer_renew_slots(struct wire *wire);
+bool splicer_suits(const struct train *train);
+/* If it returns false, the caller sends the same message next. */
+bool splicer_send(struct splicer *splicer, int fd, const struct msghdr *message);
+void splicer_close(struct splicer *splicer);
 
 /* trains.c moves trains through the socket. */
 void trains_prepare(struct udp *udp);

@@ -94,8 +94,27 @@ static long send_batch(int fd, const struct train *trains, uint32_t count)
     for (uint32_t i = 0; i < count; i++)
         describe(&trains[i], &outgoing[i], &messages[i].msg_hdr);
 
-    long sent = syscall(SYS_sendmmsg, fd, messages, count, MSG_NOSIGNAL);
-    return sent < 0 ? -errno : sent;
+    long sent = count > 1 ? syscall(SYS_sendmmsg, fd, messages, count, MSG_NOSIGNAL)
+                          : syscall(SYS_sendmsg, fd, &messages->msg_hdr, MSG_NOSIGNAL);
+    return sent < 0 ? -errno : count > 1 ? sent : 1;
+}
+
+/* One train that is spliced, or as many as come before the next such. */
+static long send_some(struct udp *udp, const struct train *trains, uint32_t count)
+{
+    uint32_t copied = 1;
+
+    if (splicer_suits(trains)) {
+        struct outgoing outgoing;
+        struct msghdr message;
+
+        describe(trains, &outgoing, &message);
+        if (splicer_send(&udp->splicer, udp->fd, &message))
+            return 1;
+    }
+    while (copied < min_u32(count, SEND_BATCH) && !splicer_suits(&trains[copied]))
+        copied++;
+    return send_batch(udp->fd, trains, copied);
 }
 
 static COLD long send_by_detour(const struct detour *detour, const struct train *train)
@@ -116,7 +135,7 @@ uint32_t trains_send(struct wire *wire, const struct train *trains, uint32_t cou
     while (done < count) {
         long sent = unlikely(udp->detour.fd >= 0) && detour_is_needed(udp)
                         ? send_by_detour(&udp->detour, &trains[done])
-                        : send_batch(udp->fd, &trains[done], min_u32(count - done, SEND_BATCH));
+                        : send_some(udp, &trains[done], count - done);
 
         if (sent == -EAGAIN) {
             detour_note_full(udp);
@@ -197,15 +216,24 @@ static void read_train(struct udp *udp, uint32_t i, struct train *train)
         read_control(header, train);
 }
 
+/* After a pause, looking for a second train would only delay the first. */
+static long receive_batch(struct udp *udp)
+{
+    if (udp->flowing)
+        return syscall(SYS_recvmmsg, udp->fd, udp->messages, WIRE_TRAINS, 0, nullptr);
+
+    long length = syscall(SYS_recvmsg, udp->fd, &udp->messages->msg_hdr, 0);
+    udp->messages->msg_len = length;
+    return length >= 0;
+}
+
 uint32_t trains_receive(struct wire *wire, struct train trains[WIRE_TRAINS])
 {
     struct udp *udp = udp_of(wire);
     int saved_errno = errno;
-    long received =
-        syscall(SYS_recvmmsg, udp->fd, udp->messages, udp->flowing ? WIRE_TRAINS : 1, 0, nullptr);
+    long received = receive_batch(udp);
     uint32_t count = 0;
 
-    /* After a pause, looking for a second train would only delay the first. */
     udp->flowing = received > 0;
     for (long i = 0; i < received; i++) {
         read_train(udp, i, &trains[count]);

@@ -157,10 +157,10 @@ int udp_open(const struct udp_options *options, struct wire **wire)
 
     if (!udp)
         return -ENOMEM;
-    udp->wire =
-        (struct wire){trains_send, trains_receive, steering_note_stray, now, TRAIN_DATAGRAMS};
+    udp->wire = (struct wire){trains_send, trains_receive,  steering_note_stray,
+                              now,         TRAIN_DATAGRAMS, splicer_renew_slots};
     udp->options = *options;
-    udp->fd = udp->detour.fd = -1;
+    udp->fd = udp->detour.fd = udp->splicer.pipe[0] = udp->splicer.pipe[1] = -1;
     trains_prepare(udp);
 
     int roll = udp->steering.roll = steering_open_roll(options);
@@ -180,6 +180,7 @@ void udp_close(struct wire *wire)
 
     close_if_open(udp->fd);
     detour_close(&udp->detour);
+    splicer_close(&udp->splicer);
     close_if_open(udp->steering.roll);
     pages_free(udp, sizeof(*udp));
 }
