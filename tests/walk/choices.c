@@ -82,7 +82,9 @@ static uint32_t choose_length(const struct end *end, const struct operation *ope
         return MTU + 1;
 
     uint32_t longest = end->bond->terms.longest;
-    uint32_t length = longest >= 64 * KIB && one_in(2) ? roll(longest) : roll_size(longest);
+    /* Only long messages fill the link, and can be cut off in the middle. */
+    uint32_t length =
+        longest >= SRQ_LONGEST && one_in(2) ? longest - roll_size(longest) : roll_size(longest);
     /* An empty request has no key to be wrong. */
     return operation->flaw && !length ? 1 : length;
 }

@@ -51,6 +51,7 @@ void failure_print_desk(const struct desk *desk)
     printf("thread %d was at %s", desk->thread, bond ? "" : "no bond\n");
     if (bond)
         bond_print(&ledger->bonds[bond - 1]);
+    (void)fflush(stdout);
 }
 
 void failure_end(void)
