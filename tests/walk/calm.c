@@ -63,6 +63,12 @@ static void serve_by_polling(struct walker *walker, bool)
     usleep(NAP_MICROSECONDS);
 }
 
+/* A process that is closing waits for all its walkers, and the calm waits for its successor. */
+static bool goes_on(uint32_t calm)
+{
+    return ledger->calm == calm && !ledger->failed && !seat_of(this_life)->leaving;
+}
+
 void sit_out_calm(struct walker *walker, uint32_t calm)
 {
     void (*serve)(struct walker *, bool) = one_in(2) ? serve_by_events : serve_by_polling;
@@ -73,7 +79,7 @@ void sit_out_calm(struct walker *walker, uint32_t calm)
             resume_sending(end);
         }
     }
-    for (bool first = true; ledger->calm == calm && !ledger->failed; first = false) {
+    for (bool first = true; goes_on(calm); first = false) {
         serve(walker, first);
 
         const struct end *unsettled = find_unsettled(walker);
