@@ -92,9 +92,13 @@ int ibv_resize_cq(struct ibv_cq *cq, int cqe)
     struct cq *found = cq_of(cq);
     int error = found ? cq_resize(found, cqe) : -EINVAL;
 
-    if (!error)
-        cq->cqe = (int)found->queue.mask;
-    return as_errno(error);
+    if (error)
+        return as_errno(error);
+
+    /* Another thread may be resizing it too. */
+    HOLD_LANE(found->lane);
+    cq->cqe = (int)found->queue.mask;
+    return 0;
 }
 
 int op_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)

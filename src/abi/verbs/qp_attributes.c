@@ -43,6 +43,12 @@ SAME_VALUE(QP_ERROR, IBV_QPS_ERR);
 FOR_EACH_NUMBER(CHECK_FLAG)
 SAME_VALUE(QP_PATH, IBV_QP_AV);
 
+/* Several threads may query or modify one QP at once. */
+static void show_state(struct ibv_qp *qp, enum ibv_qp_state state)
+{
+    __atomic_store_n(&qp->state, state, __ATOMIC_RELAXED);
+}
+
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
     struct qp *found = qp_of(qp);
@@ -64,7 +70,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 
     int error = qp_modify(found, &wanted, attr_mask);
     if (!error && (attr_mask & IBV_QP_STATE))
-        qp->state = attr->qp_state;
+        show_state(qp, attr->qp_state);
     return as_errno(error);
 }
 
@@ -95,7 +101,7 @@ int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
         .sq_sig_all = !!(found->forced_flags & WORK_SIGNALED),
     };
     if (attr_mask & IBV_QP_STATE)
-        qp->state = attr->qp_state;
+        show_state(qp, attr->qp_state);
     return 0;
 }
 
