@@ -6,6 +6,19 @@ from support.process import run
 
 ENVIRONMENT = {"CMOCKA_MESSAGE_OUTPUT": "TAP", "UBSAN_OPTIONS": "print_stacktrace=1"}
 
+# Those in which threads meet, with the cases to run. The rest of them take too long for CI.
+THREADED = {
+    "tests/unit/lock_test": [],
+    "tests/verbs/blocking": [],
+    "tests/verbs/notification": [],
+    "tests/verbs/revocation": ["*deregistration*", "*destruction, short*"],
+    "tests/verbs/thread": ["!threads_share*", "threads_share*(one process)"],
+    "tests/cm/channel": [],
+    "tests/cm/destroy": [],
+    "tests/cm/load": [],
+    "tests/cm/migrate": [],
+}
+
 
 def run_unit(case, program):
     case.report_tap(run(case.build() / program, cwd=case.dir, env=ENVIRONMENT))
@@ -16,12 +29,25 @@ def run_client(case, program, options):
     case.report_tap(run(*launcher, case.build() / program, cwd=case.dir, env=ENVIRONMENT))
 
 
+def run_threaded(case, program, patterns):
+    """To save time, that build has no command."""
+    build = builds.thread_sanitized(*THREADED)
+    environment = {**ENVIRONMENT, "SOFTHCA_FABRIC": case.fabric,
+                   "LD_LIBRARY_PATH": build / "src/abi",
+                   "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
+    case.report_tap(run(build / program, *patterns, cwd=case.dir, env=environment))
+
+
 class Plain(Case):
     build = product = staticmethod(builds.main)
 
 
 class Sanitized(Case):
     build = product = staticmethod(builds.sanitized)
+
+
+class ThreadSanitized(Case):
+    pass
 
 
 class Clients65(Case):
@@ -36,6 +62,9 @@ def add_tests():
     for program in builds.c_programs("unit"):
         for kind in Plain, Sanitized:
             add_test(kind, f"unit/{program.name}", run_unit, program)
+
+    for program, patterns in THREADED.items():
+        add_test(ThreadSanitized, program.removeprefix("tests/"), run_threaded, program, patterns)
 
     configurations = {
         "roce": (["--device", "roce"], [Plain, Sanitized, Clients65]),

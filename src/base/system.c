@@ -14,10 +14,15 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 
+/* Only libc's wrappers tell ThreadSanitizer that an address or a descriptor is being reused. */
+#define THROUGH_LIBC __has_feature(thread_sanitizer)
+
 static void *map(size_t size, int flags, int fd, uint64_t offset)
 {
-    void *pages =
-        (void *)syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+    const int protection = PROT_READ | PROT_WRITE;
+    void *pages = THROUGH_LIBC
+                      ? mmap(nullptr, size, protection, flags, fd, (off_t)offset)
+                      : (void *)syscall(SYS_mmap, nullptr, size, protection, flags, fd, offset);
 
     return pages == MAP_FAILED ? nullptr : pages;
 }
@@ -59,7 +64,9 @@ void *pages_share_at(int fd, uint64_t offset, size_t size)
 
 void pages_free(void *pages, size_t size)
 {
-    if (pages)
+    if (pages && THROUGH_LIBC)
+        munmap(pages, size);
+    else if (pages)
         syscall(SYS_munmap, pages, size);
 }
 
@@ -67,8 +74,13 @@ void close_if_open(int fd)
 {
     int saved_errno = errno;
 
-    if (fd >= 0)
+    if (fd >= 0 && THROUGH_LIBC) {
+        DEFER_CANCELLATION;
+
+        close(fd);
+    } else if (fd >= 0) {
         syscall(SYS_close, fd);
+    }
     errno = saved_errno;
 }
 

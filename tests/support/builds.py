@@ -35,13 +35,13 @@ def _make_once(name, make):
             lock.write(_this_run)
 
 
-def _build(directory, *options):
+def _build(directory, *options, targets=(), env=None):
     def make():
         if (directory / "build.ninja").exists():
             output("meson", "configure", *options, directory)
         else:
-            output("meson", "setup", "--prefix=/", *options, directory, SOURCE)
-        output("ninja", "-C", directory, seconds=None)  # a slow machine is no hang
+            output("meson", "setup", "--prefix=/", *options, directory, SOURCE, env=env)
+        output("ninja", "-C", directory, *targets, seconds=None)  # a slow machine is no hang
 
     _make_once(directory.name, make)
     return directory
@@ -58,6 +58,23 @@ def sanitized():
     """Everything under AddressSanitizer and UndefinedBehaviorSanitizer."""
     return _build(_main_dir / "sanitized", "-Db_sanitize=address,undefined", "-Db_lto=false",
                   "-Doptimization=1")
+
+
+@functools.cache
+def thread_sanitized(*programs):
+    """Only these programs, libibverbs and librdmacm, under ThreadSanitizer."""
+    return _build(_main_dir / "thread-sanitized", "-Db_sanitize=thread", "-Db_lto=false",
+                  "-Doptimization=1", "-Ddebug=false", "-Dc_args=-g1 -Wno-tsan",
+                  targets=["src/abi/librdmacm.so.1", *programs])
+
+
+@functools.cache
+def fuzzing():
+    """The fuzz targets with libFuzzer, which only clang has."""
+    return _build(_main_dir / "fuzzing", "-Db_sanitize=address,undefined", "-Db_lto=false",
+                  "-Db_lundef=false", "-Doptimization=1",
+                  "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all",
+                  targets=["tests/fuzz/fuzzer"], env={"CC": "clang-22"})
 
 
 @functools.cache

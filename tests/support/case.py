@@ -8,7 +8,7 @@ from pathlib import Path
 from support import builds
 
 # Forked children report these too, and their exit status may go unseen.
-SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 TAP_PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
 TAP_RESULT = re.compile(r"^(ok|not ok) \d+ (-|# SKIP) (.*)$", re.MULTILINE)
 

@@ -74,6 +74,14 @@ static void repeat_until_refused(struct endpoint *self, enum ibv_wr_opcode opcod
     assert_int_equal(wc.status, row->status);
 }
 
+/* It races with the device on purpose, to return while writes are flowing. */
+[[gnu::no_sanitize("thread")]] static void await_next_write(volatile uint8_t *first_byte)
+{
+    *first_byte = 0;
+    while (*first_byte != 1)
+        relax();
+}
+
 static void no_write_lands_afterwards(void)
 {
     const struct revocation *row = test_row();
@@ -85,9 +93,7 @@ static void no_write_lands_afterwards(void)
             repeat_until_refused(self, IBV_WR_RDMA_WRITE);
         } else {
             barrier();
-            /* See that writes are flowing at this moment. */
-            __atomic_store_n(self->buffer, 0, __ATOMIC_SEQ_CST);
-            await_byte(self->buffer, 1);
+            await_next_write(self->buffer);
             row->revoke(self);
             memset(self->buffer, 0, row->length);
         }

@@ -91,6 +91,13 @@ void destroy(void *object)
     assert_ok(try_destroy(object));
 }
 
+void show_order_of_buffers(void)
+{
+    for (size_t i = 0; __has_feature(thread_sanitizer) && i < record_count; i++)
+        if (records[i].kind == MR && records[i].object)
+            port_attr(((struct ibv_mr *)records[i].object)->context);
+}
+
 size_t scope_begin(void)
 {
     return record_count;

@@ -61,5 +61,9 @@ struct ibv_dm *new_dm(size_t size);
 int try_destroy(void *object);
 void destroy(void *object);
 
+/* A peer orders a thread's use of its buffers with the device's, by way of a socket and a ring.
+ * ThreadSanitizer cannot follow that, so under it this takes each device's lock for a moment. */
+void show_order_of_buffers(void);
+
 size_t scope_begin(void);
 void scope_end(size_t scope);

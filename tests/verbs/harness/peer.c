@@ -55,8 +55,10 @@ void peer_adopt(int connection, bool as_responder)
 
 void exchange(const void *mine, void *theirs, size_t size)
 {
+    show_order_of_buffers();
     assert_int_equal(send(channel, mine, size, MSG_NOSIGNAL), size);
     assert_int_equal(recv(channel, theirs, size, MSG_WAITALL), size);
+    show_order_of_buffers();
 }
 
 void barrier(void)

@@ -87,10 +87,10 @@ static size_t count_threads_with_our_name(void)
 }
 
 /* A thread that is starting holds locks of AddressSanitizer's, which a child would never get. It
- * has its creator's name until it has started. */
+ * has its creator's name until it has started. ThreadSanitizer's own thread keeps that name. */
 pid_t fork_beside_threads(void)
 {
-    while (count_threads_with_our_name() > 1)
+    while (!__has_feature(thread_sanitizer) && count_threads_with_our_name() > 1)
         sched_yield();
     return fork();
 }
