@@ -196,9 +196,9 @@ static struct verdict execute_read(struct queue_pair *qp, const struct packet *p
 }
 
 static COLD struct verdict turn_away(struct transport *transport, struct queue_pair *qp,
-                                     const struct packet *packet)
+                                     const struct packet *packet, const uint8_t *payload)
 {
-    incident_not_for(transport, qp, packet, nullptr);
+    incident_not_for(transport, qp, packet, payload);
     return refusal(SRD_NO_SUCH_QP);
 }
 
@@ -209,14 +209,14 @@ struct verdict srd_receive(struct transport *transport, struct queue_pair *qp,
     if (unlikely(packet->op == PACKET_PROBE))
         return done;
     if (unlikely(!qp || !qp->srd || !qp_can_receive(qp)))
-        return turn_away(transport, qp, packet);
+        return turn_away(transport, qp, packet, payload);
     if (packet->op >= PACKET_READ_RESPONSE) {
         srd_receive_response(qp, packet, payload);
         return done;
     }
     if (unlikely(packet->qkey != qp->settings.qkey ||
                  packet->dest_port != qp->transport->port->lid))
-        return turn_away(transport, qp, packet);
+        return turn_away(transport, qp, packet, payload);
     if (packet->op == PACKET_SEND)
         return execute_send(qp, packet, payload);
 
