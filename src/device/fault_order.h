@@ -6,7 +6,7 @@
 struct fault_order {
     struct faults changes;
     uint64_t seed;
-    bool insists_on_seed; /* otherwise it is only for those that have none */
+    uint8_t insists_on_seed; /* otherwise it is only for those that have none */
 
     enum {
         ORDER_UNREAD,

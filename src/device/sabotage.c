@@ -213,7 +213,8 @@ static void obey(void *owner, void *page)
     memcpy(&order, page, sizeof(order));
     order.device_index = context->device->index;
     order.outcome = ORDER_NOT_OURS;
-    if (faults_concern(&order.changes, FAULT_DEVICE, order.device_index)) {
+    if (faults_are_in_range(&order.changes) &&
+        faults_concern(&order.changes, FAULT_DEVICE, order.device_index)) {
         change_plan(&plan, &order.changes, clock_now());
         if (order.insists_on_seed || (!plan.has_seed && !is_harmless(&plan, clock_now()))) {
             plan.seed = order.seed;

@@ -191,6 +191,14 @@ bool faults_parse(struct faults *faults, const char *text, const char *source)
     return true;
 }
 
+bool faults_are_in_range(const struct faults *faults)
+{
+    for (enum fault_kind fault = 0; fault < FAULT_KINDS; fault++)
+        if (faults->values[fault] > keys[fault].quantity->most)
+            return false;
+    return true;
+}
+
 bool seed_parse(uint64_t *seed, const char *text, const char *source)
 {
     const char *digits = skip(text, SPACES);

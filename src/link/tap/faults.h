@@ -50,6 +50,9 @@ static inline bool faults_concern(const struct faults *faults, enum fault_kind s
 bool faults_parse(struct faults *faults, const char *text, const char *source);
 bool seed_parse(uint64_t *seed, const char *text, const char *source);
 
+/* For those that come from another process, and not from faults_parse(). */
+bool faults_are_in_range(const struct faults *faults);
+
 /* Short enough to type. */
 uint64_t seed_draw(void);
 
