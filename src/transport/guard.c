@@ -44,6 +44,8 @@ void guard_forget(struct guard *guard)
 static bool copy(const struct guard *guard, long call, uint8_t *memory, size_t length,
                  size_t offset)
 {
+    /* A system call is no fence. Its partner is as for store_word(). */
+    atomic_thread_fence(memory_order_release);
     return !length || syscall(call, guard->fd, memory, length, offset) == (long)length;
 }
 

@@ -156,6 +156,8 @@ static bool worth_trying(struct link *link, uint32_t dest_qpn, uint32_t key)
 
 static bool write_at(int fd, uint64_t address, const uint8_t *data, size_t length)
 {
+    /* A system call is no fence. Its partner is as for store_word(). */
+    atomic_thread_fence(memory_order_release);
     /* Not pwrite(): that is a cancellation point. */
     return !length || syscall(SYS_pwrite64, fd, data, length, address) == (long)length;
 }
