@@ -119,7 +119,8 @@ static void tend(struct peer *peer, struct crowding *crowding, uint64_t now)
         }
     } else if (!activity->quiet && still_for > QUIET_TIME) {
         set_quiet(peer, true);
-        activity->since = now;
+        /* Not `now`: we may have been kept from the processor since then. */
+        activity->since = clock_now();
     } else if (activity->quiet && still_for > LOCAL_SETTLING_TIME && !receiving_pending(peer)) {
         list_remove(&peer->active_node);
     }
