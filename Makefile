@@ -13,7 +13,7 @@ NEED_COMPILER = $(NEED) compiler || true;
 endif
 endif
 
-.PHONY: all demo install uninstall deb test test-aarch64 interop interop-bench bench lint clean
+.PHONY: all demo install uninstall deb test test-aarch64 interop interop-bench fuzz bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -58,6 +58,10 @@ interop: all
 interop-bench: all
 	@$(NEED) test interop
 	@PYTHONPATH=tests python3 -m interop.compare --build $(BUILD) $(BENCH_ARGS)
+
+fuzz:
+	@$(NEED) build test fuzz
+	@PYTHONPATH=tests python3 -m fuzz.run --build $(BUILD) $(FUZZ_ARGS)
 
 bench: all
 	@$(NEED) bench
