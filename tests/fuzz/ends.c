@@ -1,6 +1,7 @@
 #include "ends.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sanitizer/asan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,7 @@ static struct store {
     uint8_t guard_4[4096];
 } stores[2];
 
+static uint32_t descriptors_before;
 static const struct gid group_gid = {{0xff, 0x0e, [15] = 9}};
 
 static const enum qp_type types[PAIRINGS][2] = {
@@ -50,6 +52,20 @@ static const enum qp_type types[PAIRINGS][2] = {
     [SRD] = {QP_TYPE_SRD, QP_TYPE_SRD},
     [SRD_UNSOLICITED] = {QP_TYPE_SRD, QP_TYPE_SRD},
 };
+
+static uint32_t count_descriptors(void)
+{
+    struct pollfd fds[128];
+
+    for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+        fds[i] = (struct pollfd){(int)i};
+    require(poll(fds, ARRAY_SIZE(fds), 0) >= 0);
+
+    uint32_t count = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+        count += !(fds[i].revents & POLLNVAL);
+    return count;
+}
 
 static void lay_store(struct store *store)
 {
@@ -164,6 +180,7 @@ void ends_open(bool on_one_host, bool with_network)
     const struct model *model = &models[take_below(model_count)];
     bool ipv4 = take_flag();
 
+    descriptors_before = count_descriptors();
     if (with_network && model->link_layer == LINK_LAYER_INFINIBAND)
         model = models;
     /* A capture reads every packet once more. */
@@ -223,6 +240,7 @@ void ends_close(void)
     wire_clear();
     check_store(&stores[0]);
     check_store(&stores[1]);
+    require(count_descriptors() == descriptors_before);
     (void)remove("capture");
 }
 

@@ -52,7 +52,8 @@ extern struct end ends[2];
 
 /* The input chooses the model. Ends on one host use rings, even with a network. */
 void ends_open(bool on_one_host, bool with_network);
-/* Checks that no memory has changed but what was registered for writing. */
+/* Checks that no memory has changed but what was registered for writing, and that no descriptor
+ * has leaked. */
 void ends_close(void);
 
 struct end *take_end(void);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/list.h"
+#include "base/system.h"
 #include "input.h"
 #include "link/roce/icrc.h"
 #include "link/udp/udp.h"
@@ -214,7 +215,8 @@ static uint64_t now(struct wire *wire [[maybe_unused]])
 
 int __wrap_udp_open(const struct udp_options *options, struct wire **wire)
 {
-    struct endpoint *endpoint = malloc(sizeof(*endpoint));
+    /* Not malloc(): LeakSanitizer does not look in a lane for pointers. */
+    struct endpoint *endpoint = pages_alloc(sizeof(*endpoint));
 
     require(endpoint);
     *endpoint = (struct endpoint){
@@ -231,7 +233,7 @@ int __wrap_udp_open(const struct udp_options *options, struct wire **wire)
 
 void __wrap_udp_close(struct wire *wire)
 {
-    free(container_of(wire, struct endpoint, wire));
+    pages_free(container_of(wire, struct endpoint, wire), sizeof(struct endpoint));
 }
 
 void __wrap_udp_add_numbers(struct wire *wire [[maybe_unused]], uint32_t first [[maybe_unused]])
