@@ -10,6 +10,7 @@
 #include "world.h"
 
 #define MOST_ON_THE_WAY 64
+#define SLOTS_BYTES ((size_t)LOAN_SLOTS * SLOT_BYTES)
 
 /* Each has an allocation of its own size, so that AddressSanitizer sees a read past its end. */
 struct parcel {
@@ -21,6 +22,7 @@ struct parcel {
 struct endpoint {
     struct wire wire;
     uint32_t host;
+    uint8_t *slots;
 };
 
 STAND_IN(udp_open);
@@ -213,6 +215,16 @@ static uint64_t now(struct wire *wire [[maybe_unused]])
     return world.now;
 }
 
+static uint8_t *renew_slots(struct wire *wire)
+{
+    struct endpoint *endpoint = container_of(wire, struct endpoint, wire);
+    uint8_t *fresh = pages_alloc(SLOTS_BYTES);
+
+    pages_free(endpoint->slots, SLOTS_BYTES);
+    endpoint->slots = fresh;
+    return fresh;
+}
+
 int __wrap_udp_open(const struct udp_options *options, struct wire **wire)
 {
     /* Not malloc(): LeakSanitizer does not look in a lane for pointers. */
@@ -224,6 +236,7 @@ int __wrap_udp_open(const struct udp_options *options, struct wire **wire)
                  .receive = receive_trains,
                  .note_stray = note_stray,
                  .now = now,
+                 .renew_slots = renew_slots,
                  .longest_train = TRAIN_DATAGRAMS},
         .host = host_of_gid(&options->address),
     };
@@ -233,7 +246,10 @@ int __wrap_udp_open(const struct udp_options *options, struct wire **wire)
 
 void __wrap_udp_close(struct wire *wire)
 {
-    pages_free(container_of(wire, struct endpoint, wire), sizeof(struct endpoint));
+    struct endpoint *endpoint = container_of(wire, struct endpoint, wire);
+
+    pages_free(endpoint->slots, SLOTS_BYTES);
+    pages_free(endpoint, sizeof(*endpoint));
 }
 
 void __wrap_udp_add_numbers(struct wire *wire [[maybe_unused]], uint32_t first [[maybe_unused]])
