@@ -75,6 +75,7 @@ core_sources = files(
   'link/local/receiving.c',
   'link/local/sending.c',
   'link/local/topics.c',
+  'link/local/upkeep.c',
   'link/roce/bursts.c',
   'link/roce/channels.c',
   'link/roce/crc_copy.c',

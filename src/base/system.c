@@ -84,6 +84,16 @@ void close_if_open(int fd)
     errno = saved_errno;
 }
 
+void standard_descriptors_fill(void)
+{
+    int fd;
+
+    do
+        fd = (int)syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_if_open(fd);
+}
+
 int path_of_descriptor(int fd, char path[PATH_MAX])
 {
     char link[48];

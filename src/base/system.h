@@ -4,6 +4,7 @@
  * munmap and malloc with code that takes its own locks and calls back into verbs. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,6 +25,16 @@ void pages_free(void *pages, size_t size);
 
 /* Does nothing for a negative `fd`. Keeps errno. */
 void close_if_open(int fd);
+
+/* Fills any of stdin, stdout and stderr that is closed, with a descriptor that acts as if it were.
+ * Otherwise one of ours would take the number, and with it what the program prints. */
+void standard_descriptors_fill(void);
+
+/* Whether the errno tells of a want of descriptors or memory, which may pass. */
+static inline bool is_shortage(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
 
 /* Writes the absolute path of an open file. Returns 0 or a negative errno. */
 int path_of_descriptor(int fd, char path[PATH_MAX]);

@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 #include "base/log.h"
+#include "base/system.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/status.h"
@@ -43,6 +44,8 @@ static const struct command *find_command(const char *name)
 
 int main(int argc [[maybe_unused]], char **argv)
 {
+    standard_descriptors_fill();
+
     struct options options = {};
     char **words = options_parse(&options, argv);
     const struct command *command = words && *words ? find_command(*words) : nullptr;

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -19,7 +21,38 @@
 #include "cli/summary.h"
 #include "link/local/fabric_dir.h"
 
-#define LOG_NAME "/check-XXXXXX"
+#define LOG_STEM "check-"
+#define LOG_NAME "/" LOG_STEM "0123456789abcdef"
+
+/* A run holds a lock on its log, so one without a lock is of a run that was killed. */
+static void delete_if_abandoned(void *owner, const char *name)
+{
+    int dir = *(const int *)owner;
+    const char *digits = name + strlen(LOG_STEM);
+
+    if (strlen(name) != strlen(LOG_NAME + 1) || digits[strspn(digits, "0123456789abcdef")])
+        return;
+
+    int fd = openat(dir, name, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && !flock(fd, LOCK_SH | LOCK_NB))
+        unlinkat(dir, name, 0);
+    close_if_open(fd);
+}
+
+/* `path` comes as the directory's. Another run may delete the file before we have locked it. */
+static int create_locked(char path[PATH_MAX + sizeof(LOG_NAME)])
+{
+    for (char *name = path + strlen(path);;) {
+        (void)snprintf(name, sizeof(LOG_NAME), "/" LOG_STEM "%016" PRIx64, random_u64());
+
+        int fd = fabric_file_open_at(AT_FDCWD, path);
+        if (fd < 0 || fchmod(fd, FABRIC_FILE_MODE))
+            return -1;
+        if (flock(fd, LOCK_EX | LOCK_NB) ? errno != EWOULDBLOCK : !fabric_file_is_deleted(fd))
+            return fd;
+        close(fd);
+    }
+}
 
 /* In the fabric directory, which every process of the run can reach. */
 static FILE *create_log(char path[PATH_MAX + sizeof(LOG_NAME)])
@@ -27,12 +60,13 @@ static FILE *create_log(char path[PATH_MAX + sizeof(LOG_NAME)])
     int dir = fabric_dir_open(setting(SETTING_FABRIC, ""));
     int error = dir < 0 ? dir : path_of_descriptor(dir, path);
 
+    if (!error)
+        fabric_dir_visit(dir, LOG_STEM, delete_if_abandoned, &dir);
     close_if_open(dir);
     errno = -error;
-    if (error)
-        return nullptr;
-    memcpy(path + strlen(path), LOG_NAME, sizeof(LOG_NAME));
-    return fdopen(mkostemp(path, O_CLOEXEC), "r");
+
+    int fd = error ? -1 : create_locked(path);
+    return fd < 0 ? nullptr : fdopen(fd, "r");
 }
 
 /* The terminal signals the whole group, and job control must stop us too. */

@@ -52,6 +52,11 @@ static void exiting(struct management_client *client)
     }
 }
 
+static void restore(struct management_client *client)
+{
+    bindings_restore(container_of(client, struct agent, client));
+}
+
 static void before_fork(void)
 {
     pthread_mutex_lock(&agent_lock);
@@ -106,8 +111,8 @@ static int create(void)
         pages_free(agent, sizeof(*agent));
         return error;
     }
-    agent->client =
-        (struct management_client){.receive = receive, .gone = gone, .exiting = exiting};
+    agent->client = (struct management_client){
+        .receive = receive, .gone = gone, .exiting = exiting, .restore = restore};
     agent->port_locks = -1;
     agent->next_port = (uint16_t)random_u64();
     agent->ids_made = (uint32_t)random_u64();

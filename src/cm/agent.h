@@ -91,6 +91,7 @@ struct cm_id {
     struct cm_channel *channel; /* NULL for a request that has not been taken, and once ended */
     struct list channel_node;
     struct list events; /* on the channel */
+    struct list reserved_events;
     enum cm_state state;
     struct cm_options options;
     struct cm_facts facts;
@@ -126,6 +127,10 @@ int agent_join_fabric(struct agent *agent);
 void channel_adopt(struct cm_channel *channel, struct cm_id *id);
 /* Returns false if there is no memory for it. */
 bool channel_report(struct cm_id *id, const struct cm_event *event);
+/* Sets memory aside for the events of a connection, which have no caller to fail. */
+int channel_reserve(struct cm_id *id);
+void channel_report_reserved(struct cm_id *id, const struct cm_event *event);
+void channel_unreserve(struct cm_id *id);
 /* Lets go of the lock while another thread is likely to be on its way to take the id's events. */
 void channel_await_poller(struct cm_id *id);
 /* Drops its events, and the requests that they bring. */
@@ -155,6 +160,8 @@ uint8_t address_path_mtu(const struct cm_id *id);
 int binding_take(struct cm_id *id);
 int binding_listen(struct cm_id *id);
 void binding_release(struct cm_id *id);
+/* Takes them all again, if the file of locks has been deleted. */
+void bindings_restore(struct agent *agent);
 struct cm_id *binding_find_listener(struct agent *agent, struct link_service service);
 
 /* exchange.c sends messages, and again until they are answered. */

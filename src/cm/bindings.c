@@ -1,7 +1,10 @@
 /* The fabric's locks keep other processes off a port, and the agent's table keeps this one off. */
 #include <unistd.h>
 
+#include "base/log.h"
+#include "base/system.h"
 #include "cm/agent.h"
+#include "link/local/fabric_dir.h"
 #include "link/local/ports.h"
 
 /* Linux's defaults. */
@@ -83,6 +86,33 @@ static int hold_ephemeral(struct cm_id *id)
     return -EADDRNOTAVAIL;
 }
 
+static void take_again(struct cm_id *id)
+{
+    int locks = id->agent->port_locks;
+    int error = ports_bind(locks, id->binding, id->options.reuses_address);
+
+    if (!error && id->state == STATE_LISTENING)
+        error = ports_listen(locks, service_of(id), id->agent->number);
+    if (error)
+        log_line("the fabric directory was deleted, and port %u cannot be taken again: %s",
+                 id->facts.local.port, strerror(-error));
+}
+
+void bindings_restore(struct agent *agent)
+{
+    int locks = fabric_file_is_deleted(agent->port_locks)
+                    ? ports_open(agent->context->device->link.fabric)
+                    : -1;
+
+    if (locks < 0)
+        return;
+    close_if_open(agent->port_locks);
+    agent->port_locks = locks;
+    for (size_t i = 0; i < AGENT_BUCKETS; i++)
+        list_for_each (node, &agent->by_port[i])
+            take_again(id_at(node));
+}
+
 int binding_take(struct cm_id *id)
 {
     struct agent *agent = id->agent;
@@ -90,6 +120,7 @@ int binding_take(struct cm_id *id)
 
     if (port && port < FIRST_UNPRIVILEGED_PORT && geteuid())
         return -EACCES;
+    bindings_restore(agent);
     if (agent->port_locks < 0)
         agent->port_locks = ports_open(agent->context->device->link.fabric);
     if (agent->port_locks < 0)

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/system.h"
 #include "cm/agent.h"
 
 #define PATIENCE_WITH_POLLER (SECOND / 2)
 #define CHANNELS_KEPT 64
+#define EVENTS_OF_CONNECTION 3 /* its start, its end, and the end of its time-wait */
 
 struct queued_event {
     struct event event;
@@ -97,19 +97,54 @@ void channel_adopt(struct cm_channel *channel, struct cm_id *id)
     list_append(&channel->ids, &id->channel_node);
 }
 
-bool channel_report(struct cm_id *id, const struct cm_event *event)
+static void enqueue(struct cm_id *id, struct queued_event *queued, const struct cm_event *event)
 {
-    struct queued_event *queued = malloc(sizeof(*queued));
-
-    if (!queued) {
-        log_line("no memory for an event of the connection manager");
-        return false;
-    }
     queued->content = *event;
     event_init(&queued->event, &id->object, EVENT_COMPLETION);
     list_append(&id->events, &queued->id_node);
     event_raise(&id->channel->queue, &queued->event);
-    return true;
+}
+
+bool channel_report(struct cm_id *id, const struct cm_event *event)
+{
+    struct queued_event *queued = malloc(sizeof(*queued));
+
+    if (queued)
+        enqueue(id, queued, event);
+    return queued;
+}
+
+int channel_reserve(struct cm_id *id)
+{
+    for (int i = 0; i < EVENTS_OF_CONNECTION; i++) {
+        struct queued_event *queued = malloc(sizeof(*queued));
+
+        if (!queued) {
+            channel_unreserve(id);
+            return -ENOMEM;
+        }
+        list_append(&id->reserved_events, &queued->id_node);
+    }
+    return 0;
+}
+
+void channel_report_reserved(struct cm_id *id, const struct cm_event *event)
+{
+    if (list_empty(&id->reserved_events)) {
+        channel_report(id, event);
+        return;
+    }
+
+    struct queued_event *queued = queued_at(id->reserved_events.next);
+    list_remove(&queued->id_node);
+    enqueue(id, queued, event);
+}
+
+void channel_unreserve(struct cm_id *id)
+{
+    list_for_each (node, &id->reserved_events)
+        free(queued_at(node));
+    list_init(&id->reserved_events);
 }
 
 /* One that is not pending belongs to the thread that is taking it. */

@@ -42,7 +42,7 @@ static void report(struct cm_id *id, enum cm_event_kind kind, int status, const 
 
     if (mad)
         terms_read(&event.terms, 0, mad);
-    channel_report(id, &event);
+    channel_report_reserved(id, &event);
 }
 
 int cm_connect(struct cm_id *id, const struct cm_terms *terms)
@@ -258,8 +258,8 @@ static void receive_sidr_rep(struct cm_id *id, const struct mad *mad)
 {
     if (id->state != STATE_REQ_SENT)
         return;
-    enter(id, STATE_CLOSED);
     report(id, mad->reason ? CM_UNREACHABLE : CM_ESTABLISHED, (int)mad->reason, mad);
+    enter(id, STATE_CLOSED);
 }
 
 void connection_receive(struct cm_id *id, const struct mad *mad)

@@ -100,7 +100,7 @@ int exchange_open(struct cm_id *id)
     struct agent *agent = id->agent;
     struct exchange *exchange = &id->exchange;
 
-    if (agent->connections == IDS_PER_AGENT)
+    if (agent->connections == IDS_PER_AGENT || channel_reserve(id))
         return -ENOMEM;
     do {
         exchange->local_id = (agent->number << COMM_ID_SHIFT) + agent->ids_made++ % IDS_PER_AGENT;
@@ -139,6 +139,7 @@ void exchange_close(struct cm_id *id)
     list_remove(&id->exchange.local_node);
     list_remove(&id->exchange.remote_node);
     timer_stop(&id->exchange.timer);
+    channel_unreserve(id);
 }
 
 /* Has the request sent again shortly, unless it has had `most` such delays. */

@@ -23,6 +23,7 @@ struct cm_id *id_allocate(struct agent *agent, enum cm_space space, enum cm_qp_t
     id->facts.recv_psn = random_u64() & PSN_MASK;
     list_init(&id->channel_node);
     list_init(&id->events);
+    list_init(&id->reserved_events);
     list_init(&id->port_node);
     exchange_init(&id->exchange);
     return id;

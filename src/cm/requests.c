@@ -164,6 +164,25 @@ static struct cm_id *find_listener(struct agent *agent, const struct route *rout
     return nullptr;
 }
 
+/* An agent of this host then tries again soon. Another host does so after its timeout. */
+static void put_off(struct agent *agent, const struct route *route, const struct mad *request)
+{
+    struct route back = route_reverse(route);
+    bool lookup = request->kind == MAD_SIDR_REQ;
+    struct mad refusal = {
+        .kind = lookup ? MAD_SIDR_REP : MAD_REJ,
+        .subject = ABOUT_REQ,
+        .reason = lookup ? mad_lookup_status(REJ_NO_RESOURCES) : REJ_NO_RESOURCES,
+        .transaction = request->transaction,
+        .remote_id = request->local_id,
+        .service = request->service,
+    };
+
+    if (!route->remote)
+        management_send(agent_transport(agent), &back, &refusal,
+                        request->local_id >> COMM_ID_SHIFT);
+}
+
 void request_receive(struct agent *agent, const struct route *route, const struct mad *request)
 {
     struct cm_id *listener = find_listener(agent, route, request);
@@ -178,13 +197,15 @@ void request_receive(struct agent *agent, const struct route *route, const struc
         return;
 
     struct cm_id *id = id_allocate(agent, listener->facts.space, type_for(request));
-    if (!id)
-        return;
-    take_request(id, listener, route, request);
-    if (offer(id, listener, request)) {
+    if (id)
+        take_request(id, listener, route, request);
+    if (id && offer(id, listener, request)) {
         listener->requests_waiting++;
-    } else {
-        exchange_close(id);
-        free(id);
+        return;
     }
+    if (!id || id->state != STATE_CLOSED)
+        put_off(agent, route, request);
+    if (id)
+        exchange_close(id);
+    free(id);
 }

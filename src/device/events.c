@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -22,6 +23,15 @@ int event_queue_open(struct event_queue *queue)
     return queue->fd < 0 ? -errno : 0;
 }
 
+/* A daemon forks, closes every descriptor, opens its own under the same numbers, and forks again.
+ */
+static bool is_another_file(int fd)
+{
+    char path[PATH_MAX];
+
+    return !path_of_descriptor(fd, path) && !strstr(path, ":[eventfd]");
+}
+
 void event_queue_renew(struct event_queue *queue)
 {
     int number = queue->fd;
@@ -31,8 +41,10 @@ void event_queue_renew(struct event_queue *queue)
         container_of(node, struct event, node)->pending = 0;
         list_remove(node);
     }
-    if (number < 0)
+    if (flags < 0 || is_another_file(number)) {
+        queue->fd = -1;
         return;
+    }
     /* First, so that there is a free number even at the limit. */
     close_if_open(number);
     if (event_queue_open(queue))

@@ -42,6 +42,17 @@ static int start_thread(struct lane *lane)
     return -error;
 }
 
+static void restore_files(void *owner)
+{
+    struct lane *lane = owner;
+    struct management_client *client = lane->transport.management;
+
+    if (lane->network)
+        udp_restore_roll(lane->uplink.wire);
+    if (client)
+        client->restore(client);
+}
+
 static int attach(struct lane *lane, struct link *link)
 {
     struct roce *roce = lane->uplink.roce;
@@ -112,6 +123,7 @@ int lane_start(struct lane *lane, const struct device *device, const struct port
     int error = local_link_open(&device->link, arena, &link);
     if (error)
         return error;
+    local_link_on_upkeep(link, restore_files, lane);
     error = announce_addresses(link, port);
     if (!error && port->uplink)
         error = uplink_open(&lane->uplink, device, port, link, &lane->transport.timers);

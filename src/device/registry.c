@@ -210,6 +210,7 @@ int context_open(const struct device *device, struct context **opened)
     if (!context)
         return -ENOMEM;
     registry_prepare();
+    standard_descriptors_fill();
     context->device = device;
     context->limits = device->model->limits;
     context->async_events.fd = context->identity = context->arena.fd = -1;
@@ -266,6 +267,7 @@ static int start(struct context *context)
 
     if (lane->transport.link)
         return 0;
+    standard_descriptors_fill();
 
     int error = lane_start(lane, context->device, &context->port, &context->arena.fd);
     if (error)

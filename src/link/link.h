@@ -110,6 +110,7 @@ enum whereabouts {
     OWNER_PRESENT,
     OWNER_GONE, /* lately */
     OWNER_UNKNOWN,
+    OWNER_OUT_OF_REACH, /* for our own want of descriptors or memory */
 };
 
 /* What a link knows of the others on its host. */

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
@@ -16,20 +18,37 @@
 
 static_assert(TRAFFIC_COUNTERS <= ARRAY_SIZE(((struct traffic *)0)->counts), "they fit a slot");
 
-static int open_file(const char *fabric, uint32_t device_index)
-{
-    char name[32];
+struct file_name {
+    char text[32];
+};
 
-    (void)snprintf(name, sizeof(name), FILE_NAME, device_index);
-    return fabric_file_open(fabric, name);
+static struct file_name name_of_file(uint32_t device_index)
+{
+    struct file_name name;
+
+    (void)snprintf(name.text, sizeof(name.text), FILE_NAME, device_index);
+    return name;
 }
 
-/* Each miss widens the search, so the file stays small and so does the number of tries. */
-static off_t lock_slot(int fd)
+static int open_file(const char *fabric, uint32_t device_index)
+{
+    return fabric_file_open(fabric, name_of_file(device_index).text);
+}
+
+uint64_t traffic_inode(int fabric, uint32_t device_index)
+{
+    struct stat file;
+
+    return fstatat(fabric, name_of_file(device_index).text, &file, 0) ? 0 : file.st_ino;
+}
+
+/* Takes one of the slots at `first` and each `stride` bytes after it. Each miss widens the search,
+ * so the file stays small and so does the number of tries. */
+static off_t lock_slot(int fd, size_t first, size_t stride)
 {
     for (uint64_t slots = FIRST_SLOTS;; slots += slots / 2) {
         struct flock lock = {.l_type = F_WRLCK,
-                             .l_start = (off_t)(random_u64() % slots * sizeof(struct traffic)),
+                             .l_start = (off_t)(first + random_u64() % slots * stride),
                              .l_len = 1};
 
         if (!fcntl(fd, F_OFD_SETLK, &lock))
@@ -39,39 +58,53 @@ static off_t lock_slot(int fd)
     }
 }
 
-static struct traffic *map_slot(int fd)
+/* Takes `fd`, which may be a negative errno. The mapping keeps the open file, and so its lock. */
+static struct traffic *map_slot(int fd, size_t first, size_t stride)
 {
-    uint8_t contents[sizeof(struct traffic)] = {};
-    off_t offset = lock_slot(fd);
-
-    /* Writing gives it its page, so that a full disk raises no SIGBUS later. */
-    if (offset < 0 || pread(fd, contents, sizeof(contents), offset) < 0 ||
-        pwrite(fd, contents, sizeof(contents), offset) < 0)
-        return nullptr;
-
-    size_t lead = offset % getpagesize();
-    uint8_t *page = pages_share_at(fd, offset - lead, getpagesize());
-    return page ? (struct traffic *)(page + lead) : nullptr;
-}
-
-struct traffic *traffic_open(const char *fabric, uint32_t device_index)
-{
-    int fd = open_file(fabric, device_index);
-
     if (fd < 0) {
         errno = -fd;
         return nullptr;
     }
 
-    /* The mapping keeps the open file, and so its lock. */
-    struct traffic *traffic = map_slot(fd);
+    off_t offset = lock_slot(fd, first, stride);
+    size_t lead = offset % getpagesize();
+    uint8_t *page = nullptr;
+
+    /* On a full disk, a hole would raise SIGBUS in us or in a reader. */
+    if (offset >= 0 && !(errno = posix_fallocate(fd, 0, offset + (off_t)sizeof(struct traffic))))
+        page = pages_share_at(fd, offset - lead, getpagesize());
     close_if_open(fd);
-    return traffic;
+    return page ? (struct traffic *)(page + lead) : nullptr;
+}
+
+static uintptr_t page_of(const struct traffic *traffic)
+{
+    return (uintptr_t)traffic & -(uintptr_t)getpagesize();
+}
+
+struct traffic *traffic_open(const char *fabric, uint32_t device_index)
+{
+    return map_slot(open_file(fabric, device_index), 0, sizeof(struct traffic));
 }
 
 void traffic_close(struct traffic *traffic)
 {
-    pages_free((void *)((uintptr_t)traffic & -(uintptr_t)getpagesize()), getpagesize());
+    pages_free((void *)page_of(traffic), getpagesize());
+}
+
+int traffic_move(struct traffic *traffic, const char *fabric, uint32_t device_index)
+{
+    size_t size = getpagesize();
+    struct traffic *fresh =
+        map_slot(open_file(fabric, device_index), (uintptr_t)traffic % size, size);
+
+    if (!fresh)
+        return -errno;
+    if (syscall(SYS_mremap, page_of(fresh), size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                page_of(traffic)) != -1)
+        return 0;
+    traffic_close(fresh);
+    return -ENOMEM;
 }
 
 bool traffic_exists(const char *fabric, uint32_t device_index)

@@ -35,6 +35,10 @@ struct traffic {
 struct traffic *traffic_open(const char *fabric, uint32_t device_index);
 /* Harmless on NULL. */
 void traffic_close(struct traffic *traffic);
+/* Puts a new slot at the same address, for when the file may have been deleted. */
+int traffic_move(struct traffic *traffic, const char *fabric, uint32_t device_index);
+/* Of the device's file in the open fabric directory; or 0, with errno. */
+uint64_t traffic_inode(int fabric, uint32_t device_index);
 
 /* Whether any process has used the device. Here `fabric` is a path. */
 bool traffic_exists(const char *fabric, uint32_t device_index);

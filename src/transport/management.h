@@ -12,6 +12,8 @@ struct management_client {
     /* As in struct link_sink. */
     void (*gone)(struct management_client *client, uint64_t owner);
     void (*exiting)(struct management_client *client);
+    /* Now and then, in case its ports have been deleted with the fabric directory. */
+    void (*restore)(struct management_client *client);
 };
 
 struct transport;

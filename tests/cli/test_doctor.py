@@ -66,7 +66,7 @@ class Machine(DoctorCase):
                             "/proc/PID/mem (Permission denied)")
 
     def test_few_descriptors(self):
-        self.assert_finding(self.doctor(before=["prlimit", "--nofile=62"]), 0, "note",
+        self.assert_finding(self.doctor(before=["prlimit", "--nofile=63"]), 0, "note",
                             "enough for 10 peers")
 
     def test_small_files(self):

@@ -23,6 +23,8 @@ static int open_device(uint32_t index, struct shared_device *shared)
     struct ibv_device **list = ibv_get_device_list(&count);
     struct ibv_device_attr attributes;
 
+    if (!list)
+        return -errno;
     errno = ENODEV;
     if (index < (uint32_t)count)
         shared->verbs = ibv_open_device(list[index]);
@@ -32,8 +34,7 @@ static int open_device(uint32_t index, struct shared_device *shared)
     int error = shared->pd ? ibv_query_device(shared->verbs, &attributes) : errno;
     if (shared->pd && !error)
         shared->most_fetches = attributes.max_qp_rd_atom;
-    if (list)
-        ibv_free_device_list(list);
+    ibv_free_device_list(list);
     return -error;
 }
 

@@ -1,4 +1,5 @@
 /* Channels, and what taking an event does to its identifier. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "abi/rdmacm/views.h"
@@ -119,25 +120,24 @@ static bool process(struct rdma_event_channel *channel, struct id_view *view,
 
 static int take(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
-    struct cm_event taken;
+    /* First, so that a want of memory loses no event. */
+    struct event_view *shown = calloc(1, sizeof(*shown));
     void *owner;
-    int error = cm_take_event(channel_of(channel), &taken, &owner);
+    int error;
 
+    if (!shown)
+        return -ENOMEM;
+    pthread_cleanup_push(free, shown);
+    error = cm_take_event(channel_of(channel), &shown->event, &owner);
+    pthread_cleanup_pop(error);
     if (error)
         return error;
 
     struct id_view *view = owner;
-    struct event_view *shown = malloc(sizeof(*shown));
-    if (!shown) {
-        if (taken.request)
-            cm_id_destroy(taken.request);
-        cm_acknowledge(view->id);
-        return -ENOMEM;
-    }
-    *shown = (struct event_view){.id = view->id, .event = taken};
+    shown->id = view->id;
     shown->public.id = &view->public;
-    shown->public.event = (enum rdma_cm_event_type)taken.kind;
-    shown->public.status = taken.status;
+    shown->public.event = (enum rdma_cm_event_type)shown->event.kind;
+    shown->public.status = shown->event.status;
     if (process(channel, view, &shown->event, &shown->public))
         *event = &shown->public;
     else

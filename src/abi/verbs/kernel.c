@@ -68,9 +68,10 @@ int sysfs_prepare(void)
 
     if (sysfs_root)
         return 0;
+    standard_descriptors_fill();
 
     int error = sysfs_make_tree(root);
-    if (error == -EMFILE || error == -ENFILE || error == -ENOMEM)
+    if (is_shortage(-error))
         return error;
 
     char *copy = strdup(error ? KERNEL_SYSFS : root);

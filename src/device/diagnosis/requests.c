@@ -65,6 +65,10 @@ static struct phrase silence(const struct incident *incident)
         return phrase("the peer is dead: the process with QP %#x has exited, been killed or closed "
                       "its device; it must outlive our requests",
                       number);
+    if (owner == OWNER_OUT_OF_REACH)
+        return phrase("this process lacks the descriptors or the memory to reach QP %#x; raise "
+                      "ulimit -n or -v",
+                      number);
     if (owner == OWNER_UNKNOWN)
         return phrase("there is no QP %#x in this fabric; the destination QP number is wrong, or "
                       "the peer has another --fabric",

@@ -1,23 +1,25 @@
 #include "link/local/directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/system.h"
 #include "link/local/fabric_dir.h"
 
 #define BLOCK_PREFIX "qp-"
 #define LANE_PREFIX "lane-"
+#define FIRST_NAMES 512
 #define LATELY (60 * SECOND)
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -61,9 +63,37 @@ static off_t place_of_name(uint64_t name)
     return (off_t)(name >> 2) + DIRECTORY_BLOCKS;
 }
 
-int directory_hold_name(const struct directory *directory, uint64_t name, bool hold)
+static int remember_name(struct held_names *names, uint64_t name)
 {
-    return lock_block(directory, place_of_name(name), hold ? F_RDLCK : F_UNLCK);
+    if (names->count == names->room) {
+        size_t room = 2 * names->room + FIRST_NAMES;
+        uint64_t *grown = pages_grow(names->all, names->room * sizeof(name), room * sizeof(name));
+
+        if (!grown)
+            return -ENOMEM;
+        names->all = grown;
+        names->room = room;
+    }
+    names->all[names->count++] = name;
+    return 0;
+}
+
+static void forget_name(struct held_names *names, uint64_t name)
+{
+    for (size_t i = names->count; i--;)
+        if (names->all[i] == name)
+            names->all[i] = names->all[--names->count];
+}
+
+int directory_hold_name(struct directory *directory, uint64_t name, bool hold)
+{
+    int error = hold ? remember_name(&directory->names, name) : 0;
+
+    if (!error)
+        error = lock_block(directory, place_of_name(name), hold ? F_RDLCK : F_UNLCK);
+    if (error || !hold)
+        forget_name(&directory->names, name);
+    return error;
 }
 
 static bool is_held(const struct directory *directory, off_t place)
@@ -135,54 +165,64 @@ static void remove_names(const struct directory *directory, uint32_t block)
     unlinkat(directory->fd, make_name(BLOCK_PREFIX, block).text, 0);
 }
 
-/* Before we own any block, as our own locks would not stop us. */
-static int remove_the_dead(const struct directory *directory)
+static void remove_if_dead(void *owner, const char *name)
 {
-    int fd = openat(directory->fd, ".", O_RDONLY | O_CLOEXEC);
+    const struct directory *directory = owner;
+    uint64_t block = parse_name(BLOCK_PREFIX, name);
 
-    if (fd < 0)
-        return -errno;
-
-    DIR *listing = fdopendir(fd);
-    if (!listing) {
-        close(fd);
-        return -ENOMEM;
+    if (block && block < DIRECTORY_BLOCKS && !lock_block(directory, block, F_WRLCK)) {
+        remove_names(directory, block);
+        lock_block(directory, block, F_UNLCK);
     }
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        uint64_t block = parse_name(BLOCK_PREFIX, entry->d_name);
+}
 
-        if (block && block < DIRECTORY_BLOCKS && !lock_block(directory, block, F_WRLCK)) {
-            remove_names(directory, block);
-            lock_block(directory, block, F_UNLCK);
-        }
+/* Takes `dir`, which may be a negative errno. Changes nothing if it fails. */
+static int enter(struct directory *directory, int dir)
+{
+    if (dir < 0)
+        return dir;
+
+    int fd = openat(dir, ".", O_RDONLY | O_CLOEXEC);
+    close_if_open(dir);
+
+    int numbers = fd < 0 ? -errno : fabric_file_open_at(fd, "numbers");
+    if (numbers < 0) {
+        close_if_open(fd);
+        return numbers;
     }
-    closedir(listing);
+    /* systemd-tmpfiles passes over a directory that has such a lock. */
+    flock(fd, LOCK_SH | LOCK_NB);
+    close_if_open(directory->fd);
+    close_if_open(directory->numbers);
+    directory->fd = fd;
+    directory->numbers = numbers;
     return 0;
 }
 
 int directory_join(struct directory *directory, const char *path)
 {
     *directory = (struct directory){
-        .numbers = -1, .listener = -1, .id = random_u64() | 1, .joined_at = clock_now()};
-    directory->fd = fabric_dir_open(path);
-    if (directory->fd < 0)
-        return directory->fd;
+        .fd = -1, .numbers = -1, .listener = -1, .id = random_u64() | 1, .joined_at = clock_now()};
 
-    directory->numbers =
-        openat(directory->fd, "numbers", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (directory->numbers < 0)
-        return -errno;
+    int error = enter(directory, fabric_dir_open(path));
+    if (error)
+        return error;
     directory->listener = socket(AF_UNIX, SOCKET_TYPE, 0);
     if (directory->listener < 0)
         return -errno;
-    return remove_the_dead(directory);
+    /* Before we own any block, as our own locks would not stop us. */
+    return fabric_dir_visit(directory->fd, BLOCK_PREFIX, remove_if_dead, directory);
 }
 
 void directory_leave(struct directory *directory)
 {
     for (size_t i = 0; i < LANE_BLOCKS; i++)
-        if (directory->blocks[i])
+        if (directory->blocks[i] &&
+            directory_find_owner(directory, directory->blocks[i]) == directory->id)
             remove_names(directory, directory->blocks[i]);
+    /* If a cleaner has taken the links. */
+    if (directory->listening)
+        unlinkat(directory->fd, make_name(LANE_PREFIX, directory->id).text, 0);
 }
 
 void directory_close(struct directory *directory)
@@ -190,29 +230,102 @@ void directory_close(struct directory *directory)
     close_if_open(directory->listener);
     close_if_open(directory->numbers);
     close_if_open(directory->fd);
+    pages_free(directory->names.all, directory->names.room * sizeof(*directory->names.all));
+}
+
+/* With the block locked. */
+static int link_block(const struct directory *directory, uint32_t block)
+{
+    remove_names(directory, block);
+    return symlinkat(make_name(LANE_PREFIX, directory->id).text, directory->fd,
+                     make_name(BLOCK_PREFIX, block).text)
+               ? -errno
+               : 0;
+}
+
+/* Its mode is not left to the umask, since a caller needs the right to write. */
+static int listen_on(const struct directory *directory, int listener)
+{
+    struct sockaddr_un address = socket_address(directory, directory->id);
+
+    if (bind(listener, (struct sockaddr *)&address, sizeof(address)) ||
+        chmod(address.sun_path, FABRIC_FILE_MODE) || listen(listener, SOMAXCONN))
+        return -errno;
+    return 0;
 }
 
 static int publish_block(struct directory *directory, uint32_t block)
 {
-    struct sockaddr_un address = socket_address(directory, directory->id);
+    int error = link_block(directory, block);
 
-    remove_names(directory, block);
-    if (symlinkat(make_name(LANE_PREFIX, directory->id).text, directory->fd,
-                  make_name(BLOCK_PREFIX, block).text))
-        return -errno;
-    if (!directory->listening &&
-        (bind(directory->listener, (struct sockaddr *)&address, sizeof(address)) ||
-         listen(directory->listener, SOMAXCONN))) {
-        int error = -errno;
-
+    if (!error && !directory->listening && (error = listen_on(directory, directory->listener))) {
         remove_names(directory, block);
-        return error;
+        if (error == -ENOENT && access("/proc/thread-self", F_OK))
+            log_line("cannot join the fabric without /proc (is /proc mounted?)");
     }
+    if (error)
+        return error;
     if (!directory->listening)
         directory->first_block = block;
     directory->listening = true;
     directory->blocks[block % LANE_BLOCKS] = block;
     return 0;
+}
+
+/* Not if we merely cannot look, as a process that has given up its privileges cannot. */
+static bool lacks_link(const struct directory *directory, uint32_t block)
+{
+    uint64_t owner = directory_find_owner(directory, block);
+
+    return owner ? owner != directory->id : errno == ENOENT;
+}
+
+bool directory_lacks_socket(const struct directory *directory)
+{
+    struct stat status;
+
+    return directory->listening &&
+           fstatat(directory->fd, make_name(LANE_PREFIX, directory->id).text, &status, 0) &&
+           errno == ENOENT;
+}
+
+bool directory_is_intact(const struct directory *directory)
+{
+    for (size_t i = 0; i < LANE_BLOCKS; i++)
+        if (directory->blocks[i] && lacks_link(directory, directory->blocks[i]))
+            return false;
+    return !fabric_file_is_deleted(directory->numbers) && !directory_lacks_socket(directory);
+}
+
+int directory_rejoin(struct directory *directory, const char *path)
+{
+    int error =
+        fabric_file_is_deleted(directory->numbers) ? enter(directory, fabric_dir_try(path)) : 0;
+
+    for (size_t i = 0; i < directory->names.count && !error; i++)
+        error = lock_block(directory, place_of_name(directory->names.all[i]), F_RDLCK);
+
+    directory->contested = false;
+    for (size_t i = 0; i < LANE_BLOCKS && !error; i++) {
+        uint32_t block = directory->blocks[i];
+
+        if (block && lock_block(directory, block, F_WRLCK))
+            directory->contested = true;
+        else if (block && lacks_link(directory, block))
+            error = link_block(directory, block);
+    }
+    return error;
+}
+
+int directory_listen_anew(struct directory *directory)
+{
+    int listener = socket(AF_UNIX, SOCKET_TYPE, 0);
+    int error = listener < 0 ? -errno : listen_on(directory, listener);
+
+    close_if_open(error ? listener : directory->listener);
+    if (!error)
+        directory->listener = listener;
+    return error;
 }
 
 int directory_claim_block(struct directory *directory, uint32_t from, uint32_t below)
@@ -236,7 +349,7 @@ int directory_claim_block(struct directory *directory, uint32_t from, uint32_t b
         lock_block(directory, block, F_UNLCK);
         return error;
     }
-    return -ENOSPC;
+    return -ERANGE;
 }
 
 uint64_t directory_lane_named(const char *name)

@@ -13,15 +13,23 @@
 
 #define DIRECTORY_BLOCKS ((QPN_MASK + 1) / BLOCK_NUMBERS)
 
+struct held_names {
+    uint64_t *all;
+    size_t count;
+    size_t room;
+};
+
 struct directory {
     int fd;
     int numbers;
     int listener;
     bool listening;
+    bool contested; /* directory_rejoin() has found a block of ours in other hands */
     uint64_t id;
     uint64_t joined_at;
     uint32_t first_block;
     uint16_t blocks[LANE_BLOCKS]; /* by block number modulo its size; 0 for none */
+    struct held_names names;
 };
 
 /* Even if this fails, directory_close() must follow. */
@@ -30,7 +38,16 @@ int directory_join(struct directory *directory, const char *path);
 void directory_leave(struct directory *directory);
 void directory_close(struct directory *directory);
 
-/* Returns a block's number or a negative errno. From the first on, `listener` takes calls. */
+/* These are for when our entries may have been deleted. */
+bool directory_is_intact(const struct directory *directory);
+/* Restores all but the socket. */
+int directory_rejoin(struct directory *directory, const char *path);
+bool directory_lacks_socket(const struct directory *directory);
+/* Replaces `listener`. */
+int directory_listen_anew(struct directory *directory);
+
+/* Returns a block's number or a negative errno: -ERANGE if all are taken. From the first on,
+ * `listener` takes calls. */
 int directory_claim_block(struct directory *directory, uint32_t from, uint32_t below);
 /* The id of the lane that owns the block, or last did; or 0. */
 uint64_t directory_find_owner(const struct directory *directory, uint32_t block);
@@ -44,5 +61,5 @@ uint64_t directory_lane_named(const char *name);
 int directory_call(const struct directory *directory, uint64_t id);
 
 int directory_set_topics(const struct directory *directory, uint32_t block, uint64_t topics);
-int directory_hold_name(const struct directory *directory, uint64_t name, bool hold);
+int directory_hold_name(struct directory *directory, uint64_t name, bool hold);
 bool directory_name_is_held(const struct directory *directory, uint64_t name);

@@ -34,7 +34,8 @@ int fabric_dir_visit(int dir, const char *prefix, void (*visit)(void *owner, con
         }
     }
     close_if_open(fd);
-    return size < 0 ? -errno : 0;
+    /* A directory that has been deleted is empty. */
+    return size < 0 && errno != ENOENT ? -errno : 0;
 }
 
 static int refuse(reporter *report, const char *action, const char *path)

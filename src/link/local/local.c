@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "link/local/fabric_dir.h"
 #include "link/local/hello.h"
 #include "link/local/peer.h"
 #include "link/local/ports.h"
@@ -30,6 +31,10 @@ static uint32_t find_listener(struct link *link, struct link_service service)
 {
     struct local_link *local = local_of(link);
 
+    if (fabric_file_is_deleted(local->ports)) {
+        close_if_open(local->ports);
+        local->ports = -1;
+    }
     if (local->ports < 0)
         local->ports = ports_open(local->fabric);
     return ports_find_listener(local->ports, service);
@@ -48,6 +53,8 @@ static enum whereabouts look_for(struct link *link, uint32_t number)
 
     if (local_route(local, number) || peer_find(local, number))
         return OWNER_PRESENT;
+    if (is_shortage(errno))
+        return OWNER_OUT_OF_REACH;
     return directory_had_owner(&local->directory, (number & QPN_MASK) / BLOCK_NUMBERS)
                ? OWNER_GONE
                : OWNER_UNKNOWN;
@@ -106,6 +113,7 @@ static void release(struct local_link *local, bool inherited)
         peer_free(local, peer, inherited);
     topics_close(&local->topics, inherited);
     close_if_open(local->ports);
+    close_if_open(local->upkeep.timer);
     close_if_open(local->spare);
     close_if_open(local->board_fd);
     close_if_open(local->doorbell);
@@ -131,8 +139,10 @@ static int acquire(struct local_link *local, const struct local_options *options
     if (local->doorbell < 0)
         return -errno;
     local->spare = fcntl(local->doorbell, F_DUPFD_CLOEXEC, 0);
+    if (local->spare < 0)
+        return -errno;
     local->sockets = epoll_create1(EPOLL_CLOEXEC);
-    return local->sockets < 0 ? -errno : 0;
+    return local->sockets < 0 ? -errno : upkeep_start(local);
 }
 
 int local_link_open(const struct local_options *options, const int *arena, struct link **link)
@@ -148,6 +158,7 @@ int local_link_open(const struct local_options *options, const int *arena, struc
     local->short_numbers = options->short_numbers;
     local->fabric = options->fabric;
     local->ports = local->spare = local->board_fd = local->doorbell = local->sockets = -1;
+    local->upkeep = (struct upkeep){.timer = -1, .device_index = options->device_index};
     local->nonce = random_u64();
     local->self_board.doorbell = DOORBELL_RUNG;
     list_init(&local->active);
@@ -181,21 +192,24 @@ int local_link_claim_numbers(struct link *link)
 {
     DEFER_CANCELLATION;
     struct local_link *local = local_of(link);
-    struct epoll_event event = {.events = EPOLLIN};
+
+    /* If this fails, so does the claim, with a better reason. */
+    upkeep_mend(local);
+
     /* The first block has the management QPs, and the last the multicast number. */
     int block = local->short_numbers
                     ? directory_claim_block(&local->directory, 1, SHORT_BLOCKS)
                     : directory_claim_block(&local->directory, SHORT_BLOCKS, DIRECTORY_BLOCKS - 1);
 
-    if (block == -ENOSPC && local->short_numbers)
+    if (block == -ERANGE && local->short_numbers)
         log_line("the fabric has no 16-bit QP numbers left: %u contexts can have them at once",
                  SHORT_BLOCKS - 1);
     if (block < 0)
-        return block == -ENOSPC ? -ENOMEM : block;
-    /* Not earlier: a socket that is not listening is always ready. */
-    if (epoll_ctl(local->sockets, EPOLL_CTL_ADD, local->directory.listener, &event) &&
-        errno != EEXIST)
-        return -errno;
+        return block == -ERANGE ? -ENOMEM : block;
+
+    int error = peers_watch_listener(local);
+    if (error)
+        return error;
     local->routes[block] = local->self;
     return block * (int)BLOCK_NUMBERS;
 }
@@ -220,6 +234,12 @@ uint64_t local_link_mark_of_sender(struct link *link)
     const struct peer *peer = local_of(link)->receiving;
 
     return peer ? peer->board->mark : 0;
+}
+
+void local_link_on_upkeep(struct link *link, void (*also)(void *owner), void *owner)
+{
+    local_of(link)->upkeep.also = also;
+    local_of(link)->upkeep.owner = owner;
 }
 
 void local_link_take_orders(struct link *link, enum order_kind kind,

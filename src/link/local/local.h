@@ -46,6 +46,9 @@ uint64_t local_link_mark_of_sender(struct link *link);
 void local_link_take_orders(struct link *link, enum order_kind kind,
                             void (*obey)(void *owner, void *page), void *owner);
 
+/* Likewise `also`, every second, to restore its owner's files in the fabric directory. */
+void local_link_on_upkeep(struct link *link, void (*also)(void *owner), void *owner);
+
 enum local_news {
     NEWS_OF_PEERS = 1 << 0, /* local_link_meet_peers() is needed */
     NEWS_OF_OTHER = 1 << 1,

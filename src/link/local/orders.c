@@ -1,8 +1,6 @@
 #include "link/local/orders.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 
 #include "base/clock.h"
@@ -24,23 +22,23 @@ struct batch {
     struct order_call calls[BATCH];
 };
 
+struct finder {
+    void (*found)(void *owner, uint64_t id);
+    void *owner;
+};
+
+static void note_if_lane(void *owner, const char *name)
+{
+    const struct finder *finder = owner;
+    uint64_t id = directory_lane_named(name);
+
+    if (id)
+        finder->found(finder->owner, id);
+}
+
 int orders_find_lanes(int fabric, void (*found)(void *owner, uint64_t id), void *owner)
 {
-    int fd = openat(fabric, ".", O_RDONLY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? nullptr : fdopendir(fd);
-
-    if (!listing) {
-        close_if_open(fd);
-        return -errno;
-    }
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        uint64_t id = directory_lane_named(entry->d_name);
-
-        if (id)
-            found(owner, id);
-    }
-    closedir(listing);
-    return 0;
+    return fabric_dir_visit(fabric, "", note_if_lane, &(struct finder){found, owner});
 }
 
 int order_dial(struct order_call *call, int fabric, uint64_t id)

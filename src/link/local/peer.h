@@ -7,6 +7,7 @@
 #include "link/local/directory.h"
 #include "link/local/local.h"
 #include "link/local/shared.h"
+#include "link/local/upkeep.h"
 #include "link/traffic.h"
 
 struct sent_packet {
@@ -140,6 +141,7 @@ struct local_link {
     struct board unknown_board; /* stands in until a peer's hello */
     struct topics topics;
     struct directory directory;
+    struct upkeep upkeep;
     struct peer *routes[DIRECTORY_BLOCKS];
 };
 
@@ -161,6 +163,8 @@ static inline struct peer *local_route(const struct local_link *local, uint32_t 
 
 /* peers.c makes and ends connections. */
 struct peer *peer_create_self(struct local_link *local);
+/* Once the listener listens: until then it is always ready. */
+int peers_watch_listener(struct local_link *local);
 /* Finds or calls the owner of a number that has no route. NULL, with errno, if it cannot. */
 struct peer *peer_find(struct local_link *local, uint32_t qpn);
 /* With `inherited`, leaves alone what a forked child shares with its parent or does not have. */
@@ -201,6 +205,8 @@ static inline bool peer_is_watching(const struct peer *peer)
 /* topics.c is multicast membership. */
 int topics_listen(struct link *link, uint64_t topics);
 uint32_t topics_next_listener(struct link *link, uint32_t topic, uint32_t after);
+/* After directory_rejoin(). */
+int topics_restore(struct local_link *local);
 void topics_close(struct topics *topics, bool inherited);
 
 /* peer_arena.c shares the memory that we allocate ourselves. */

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/explain.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "link/local/hello.h"
@@ -119,7 +120,7 @@ static void report(int error)
     if (error == -EPROTO)
         log_line("refused a process that runs another version of softhca");
     else if (error != -EPIPE && error != -ECONNREFUSED && error != -ECONNRESET && error != -ENOENT)
-        log_line("cannot connect with another process of the fabric: %s", strerror(-error));
+        explain("cannot connect with another process of the fabric: %s", strerror(-error));
 }
 
 static struct peer *call(struct local_link *local, uint64_t id)
@@ -128,6 +129,7 @@ static struct peer *call(struct local_link *local, uint64_t id)
 
     if (socket < 0) {
         report(socket);
+        errno = -socket;
         return nullptr;
     }
 
@@ -140,6 +142,7 @@ static struct peer *call(struct local_link *local, uint64_t id)
     report(error);
     if (peer)
         peer_free(local, peer, false);
+    errno = -error;
     return nullptr;
 }
 
@@ -292,6 +295,16 @@ static bool accept_caller(struct local_link *local)
     return !failed;
 }
 
+int peers_watch_listener(struct local_link *local)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+
+    if (epoll_ctl(local->sockets, EPOLL_CTL_ADD, local->directory.listener, &event) &&
+        errno != EEXIST)
+        return -errno;
+    return 0;
+}
+
 void local_link_meet_peers(struct link *link)
 {
     DEFER_CANCELLATION;
@@ -301,7 +314,9 @@ void local_link_meet_peers(struct link *link)
     /* One event at a time, since handling it may free the peer of another. */
     for (unsigned budget = HINT_BITS; budget && epoll_wait(local->sockets, &event, 1, 0) == 1;
          budget--) {
-        if (event.data.ptr)
+        if (event.data.ptr == &local->upkeep)
+            upkeep_tick(local);
+        else if (event.data.ptr)
             listen_to(local, event.data.ptr);
         else if (!accept_caller(local))
             return;

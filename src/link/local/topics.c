@@ -98,6 +98,17 @@ uint32_t topics_next_listener(struct link *link, uint32_t topic, uint32_t after)
     return 0;
 }
 
+int topics_restore(struct local_link *local)
+{
+    struct topics *topics = &local->topics;
+
+    pages_free((void *)topics->stamp, sizeof(*topics->stamp));
+    topics->stamp = nullptr;
+    return topics->ours
+               ? directory_set_topics(&local->directory, local->directory.first_block, topics->ours)
+               : 0;
+}
+
 void topics_close(struct topics *topics, bool inherited)
 {
     if (!inherited)

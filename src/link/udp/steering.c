@@ -185,6 +185,21 @@ void steering_call_roll(struct udp *udp)
     udp->steering.called_at = clock_now();
 }
 
+void udp_restore_roll(struct wire *wire)
+{
+    struct udp *udp = udp_of(wire);
+    int roll = fabric_file_is_deleted(udp->steering.roll) ? steering_open_roll(&udp->options) : -1;
+
+    if (roll < 0 || steering_enrol(roll)) {
+        close_if_open(roll);
+        return;
+    }
+    close_if_open(udp->steering.roll);
+    udp->steering.roll = roll;
+    if (udp->steering.knows_index)
+        sign(udp);
+}
+
 void steering_note_stray(struct wire *wire)
 {
     struct udp *udp = udp_of(wire);

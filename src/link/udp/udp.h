@@ -22,3 +22,5 @@ void udp_close(struct wire *wire);
 int udp_descriptor(const struct wire *wire);
 /* Has the kernel give this socket what comes for the block of QP numbers that starts here. */
 void udp_add_numbers(struct wire *wire, uint32_t first);
+/* If its file in the fabric directory was deleted, later lanes would take us for a stranger. */
+void udp_restore_roll(struct wire *wire);

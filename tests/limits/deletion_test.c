@@ -1,0 +1,210 @@
+/* A cleaner of /tmp deletes the fabric directory, or a part of it, under running programs. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+#include "fabric.h"
+#include "support/cm.h"
+
+#define MULTICAST_LID 0xc001
+#define MULTICAST_QPN 0xffffff
+
+static const union ibv_gid group = {.raw = {0xff, 0x0e, [10] = 0xff, 0xff, 239, 1, 2, 3}};
+
+static const struct loss {
+    const char *name;
+    const char *names;
+} losses[] = {
+    {"the directory", ""}, {"its contents", "*"},     {"the files of locks", "{numbers,ports}"},
+    {"the links", "qp-*"}, {"the sockets", "lane-*"},
+};
+
+static int open_in_fabric(const char *name)
+{
+    char path[PATH_MAX];
+
+    (void)snprintf(path, sizeof(path), "%s/%s", fabric_path(), name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* The last step of a process's recovery is to listen at its ports. */
+static bool has_listener(void)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = INT64_C(1) << 62};
+    int ports = open_in_fabric("ports");
+    bool found = ports >= 0 && !fcntl(ports, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+
+    (void)close(ports);
+    return found;
+}
+
+static size_t count_held_blocks(void)
+{
+    int numbers = open_in_fabric("numbers");
+    size_t count = 0;
+
+    for (off_t block = 1; numbers >= 0 && block < 1 << 14; block++) {
+        struct flock lock = {.l_type = F_WRLCK, .l_start = block, .l_len = 1};
+
+        assert_ok(fcntl(numbers, F_OFD_GETLK, &lock));
+        count += lock.l_type != F_UNLCK;
+    }
+    (void)close(numbers);
+    return count;
+}
+
+static void delete_and_await_recovery(const char *names)
+{
+    size_t blocks = count_held_blocks();
+    size_t lanes = fabric_count("lane-*");
+    bool listened = has_listener();
+
+    fabric_delete(names);
+    note("waiting for %zu lanes to come back", lanes);
+    while (fabric_count("lane-*") < lanes || fabric_count("qp-*") < blocks ||
+           has_listener() < listened || count_held_blocks() < blocks)
+        usleep(10000);
+}
+
+/* What the survivor has from before. */
+static struct {
+    struct endpoint *member;
+    struct rdma_cm_id *listener;
+    uint16_t port;
+    int domain_file;
+} old;
+
+static struct ibv_xrcd *open_domain(int flags)
+{
+    struct ibv_xrcd_init_attr init = {.comp_mask =
+                                          IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+                                      .fd = old.domain_file,
+                                      .oflags = flags};
+
+    return ibv_open_xrcd(device(), &init);
+}
+
+static void send_to_group(void)
+{
+    struct endpoint *self = endpoint_loopback(SETUP(.type = IBV_QPT_UD));
+    struct address members = {
+        .gid = group, .lid = MULTICAST_LID, .qpn = MULTICAST_QPN, .qkey = QKEY};
+
+    endpoint_aim(self, &members);
+    post_send(self, .opcode = IBV_WR_SEND, .length = 8);
+    expect_send(self, 0, IBV_WC_SUCCESS);
+}
+
+/* The responder is the survivor, and the requester has had nothing to do with it. */
+static void meet_the_survivor(void)
+{
+    /* Each of these two waits for a recovery that has begun. */
+    struct endpoint *self = endpoint_connect(SETUP());
+    struct rdma_cm_id *rival = new_id(RDMA_PS_TCP);
+    uint16_t port = servers_port(old.port);
+
+    transfer(self, IBV_WR_RDMA_READ, KIB);
+    if (is_requester()) {
+        assert_refused(try_bind(rival, our_ipv4(), port), EADDRINUSE);
+        assert_fails(open_domain(O_CREAT | O_EXCL), nullptr, EINVAL);
+        send_to_group();
+    } else {
+        expect_recv(old.member, 0, IBV_WC_SUCCESS);
+    }
+
+    struct rdma_cm_id *id =
+        is_requester() ? routed(new_id(RDMA_PS_TCP), our_ipv4(), port) : old.listener;
+    expect_working(establish(id, nullptr)->qp);
+}
+
+static void survive(void)
+{
+    old.member = endpoint_loopback(SETUP(.type = IBV_QPT_UD));
+    assert_ok(ibv_attach_mcast(old.member->qp, &group, MULTICAST_LID));
+    post_recv(old.member, .length = KIB);
+    own(XRCD, open_domain(O_CREAT));
+    old.listener = listening(new_id(RDMA_PS_TCP), our_ipv4());
+    old.port = port_of(old.listener);
+    barrier();
+    meet_the_survivor();
+    assert_ok(ibv_detach_mcast(old.member->qp, &group, MULTICAST_LID));
+}
+
+static void start_survivor(void)
+{
+    fabric_delete("{qp,lane}-*");
+    old.domain_file = memfd_create("domain", MFD_CLOEXEC);
+    peer_fork(survive);
+    barrier();
+}
+
+static void a_later_process_finds_everything(void)
+{
+    const struct loss *loss = test_row();
+
+    start_survivor();
+    delete_and_await_recovery(loss->names);
+    meet_the_survivor();
+}
+
+static void an_earlier_process_finds_everything(void)
+{
+    start_survivor();
+
+    /* It has looked for a listener, and so has the old file of ports open. */
+    struct rdma_cm_id *listener = listening(new_id(RDMA_PS_TCP), our_ipv4());
+    ends_established(client_of(listener), listener);
+    destroy_id(listener);
+    endpoint_loopback(SETUP());
+    delete_and_await_recovery("");
+    meet_the_survivor();
+}
+
+static uint64_t packets_counted(void)
+{
+    uint64_t counts[32];
+    uint64_t sum = 0;
+    int file = open_in_fabric("traffic-0");
+
+    while (read(file, counts, sizeof(counts)) > 0)
+        sum += counts[1];
+    (void)close(file);
+    return sum;
+}
+
+static void connections_never_notice(void)
+{
+    struct rdma_cm_id *id = connection();
+
+    expect_working(id->qp);
+    if (is_requester())
+        fabric_delete("");
+    expect_working(id->qp);
+    note("waiting for the port counters to count again");
+    for (bool ours = false, theirs = false; !ours || !theirs; usleep(10000)) {
+        size_t scope = scope_begin();
+
+        expect_working(id->qp);
+        scope_end(scope);
+        ours = packets_counted();
+        exchange(&ours, &theirs, sizeof(ours));
+    }
+    hang_up(id);
+}
+
+static void systemd_is_told_to_keep_off(void)
+{
+    endpoint_loopback(SETUP());
+    assert_fails(flock(open_in_fabric("."), LOCK_EX | LOCK_NB), -1, EWOULDBLOCK);
+}
+
+static const struct test tests[] = {
+    TEST_EACH(a_later_process_finds_everything, OWN_PEERS, losses),
+    TEST(an_earlier_process_finds_everything, OWN_PEERS),
+    TEST(connections_never_notice, PEER_PROCESS),
+    SOLO(systemd_is_told_to_keep_off),
+};
+
+TEST_MAIN(tests)
