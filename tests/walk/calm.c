@@ -45,7 +45,8 @@ static void supply_receives(struct walker *walker)
     }
 }
 
-/* Both ways call no verb without a reason, since that would make up for a lost wake-up. */
+/* Both ways call no verb without a reason, since that would make up for a lost wake-up. They
+ * sleep first, while the focus is still on the bond that a hang's report should show. */
 static void serve_by_events(struct walker *walker, bool first)
 {
     if (first || await_event(walker, NAP_MICROSECONDS)) {
@@ -54,13 +55,14 @@ static void serve_by_events(struct walker *walker, bool first)
     }
 }
 
-static void serve_by_polling(struct walker *walker, bool)
+static void serve_by_polling(struct walker *walker, bool first)
 {
+    if (!first)
+        usleep(NAP_MICROSECONDS);
     if (find_unsettled(walker) || expects_message(walker)) {
         poll_all(walker);
         supply_receives(walker);
     }
-    usleep(NAP_MICROSECONDS);
 }
 
 /* A process that is closing waits for all its walkers, and the calm waits for its successor. */
