@@ -29,6 +29,9 @@ class Package(Case):
                              {"control", "md5sums", "prerm"})
             self.assertEqual({path.parent for path in root.rglob("*.so*")},
                              {root / "usr/lib/softhca"})
+        with self.subTest("searches no directory of the builder's"):
+            sections = output("readelf", "--dynamic", *root.glob("usr/lib/softhca/*so*"))
+            self.assertEqual(set(re.findall(r"PATH\).*\[(.*)\]", sections)), {"$ORIGIN"})
         with self.subTest("has no file of another package"):
             files = [f"/{path.relative_to(root)}" for path in root.glob("usr/**/*")
                      if not path.is_dir()]
