@@ -89,19 +89,5 @@ static ALWAYS_INLINE void copy_tail_last(uint8_t *to, const uint8_t *from, size_
 }
 
 /* How much of the end of a range the kernel can copy with the last byte last; the rest needs an
- * earlier copy. It keeps no order between cache lines. Within one, on x86 without FSRM, it may copy
- * 32 bytes or more backwards, and stores the first of 2 or 3 bytes last. Other processors show a
- * copy's stores in any order, so there it must be one aligned store. */
-static inline size_t kernel_copy_tail(uint64_t start, size_t length)
-{
-#ifdef __x86_64__
-    size_t in_last_line = min_u64(length, (start + length - 1) % CACHE_LINE + 1);
-
-    return min_u64(in_last_line, in_last_line < sizeof(uint32_t) ? 1 : sizeof(uint64_t));
-#else
-    for (size_t word = sizeof(uint64_t); word >= sizeof(uint32_t); word /= 2)
-        if (length >= word && (start + length) % word == 0)
-            return word;
-    return min_u64(length, 1);
-#endif
-}
+ * earlier copy. */
+size_t kernel_copy_tail(uint64_t start, size_t length);

@@ -128,6 +128,7 @@ struct link_neighbour_ops {
 
 /* Writes that the initiator places itself. */
 struct link_shortcut_ops {
+    /* It may meet the link's peers. */
     bool (*worth_trying)(struct link *link, uint32_t dest_qpn, uint32_t key);
     /* If this fails, any part of the data may have been written, except its last byte. */
     bool (*place)(struct link *link, uint32_t source_qpn, uint32_t dest_qpn,

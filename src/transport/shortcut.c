@@ -27,7 +27,7 @@ NOINLINE void shortcut_try(struct queue_pair *qp)
     if (requester->completed != index)
         link->ops.poll(link, true);
     if (requester->completed != index || requester->started != index || qp->state != QP_RTS ||
-        request->fault)
+        request->fault || !link->shortcut)
         return;
 
     const uint8_t *data = payload_in_one_piece(qp, request);

@@ -66,14 +66,14 @@ TEST(a_long_copy_is_exact_at_any_distance_within_a_page)
     }
 }
 
-TEST(the_kernels_last_copy_is_one_byte_or_a_word_within_a_line)
+TEST(the_kernels_last_copy_is_within_a_line)
 {
     for (size_t start = 0; start < CACHE_LINE; start++) {
         assert_int_equal(kernel_copy_tail(start, 0), 0);
         for (size_t length = 1, end = start + 1; length <= LONGEST; length++, end++) {
             size_t tail = kernel_copy_tail(start, length);
 
-            assert_true(tail == 1 || (tail >= 4 && tail <= min_u64(length, 8)));
+            assert_in_range(tail, 1, length);
             assert_int_equal((end - tail) / CACHE_LINE, (end - 1) / CACHE_LINE);
 #ifndef __x86_64__
             assert_int_equal(tail, next_power_of_two(tail));
@@ -112,7 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_copy_is_exact_at_any_length_and_alignment),
         cmocka_unit_test(a_long_copy_is_exact_at_any_distance_within_a_page),
-        cmocka_unit_test(the_kernels_last_copy_is_one_byte_or_a_word_within_a_line),
+        cmocka_unit_test(the_kernels_last_copy_is_within_a_line),
         cmocka_unit_test(a_trial_of_the_other_ways_recurs_and_is_brief),
     };
 

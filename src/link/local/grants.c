@@ -134,10 +134,19 @@ static COLD void open_memory(struct peer *peer)
         close_if_open(fd);
 }
 
-static bool seems_mapped(const struct peer *peer, uint32_t dest_qpn, uint32_t key)
+static bool seems_in_arena(const struct peer *peer, uint32_t dest_qpn, uint32_t key)
 {
-    return peer->arena.fd >= 0 && PEEK(grant_slot(peer->out.ring, dest_qpn, key)->key) == key &&
+    return PEEK(grant_slot(peer->out.ring, dest_qpn, key)->key) == key &&
            PEEK(grant_slot(peer->out.ring, dest_qpn, key)->arena_offset) != UINT64_MAX;
+}
+
+/* Its descriptor was sent before the grant, and our thread may not yet have run to take it. Returns
+ * the peer, unless it turns out to have gone. */
+static COLD struct peer *seek_arena(struct link *link, struct peer *peer, uint32_t dest_qpn)
+{
+    peer->arena.sought = true;
+    local_link_meet_peers(link);
+    return local_route(local_of(link), dest_qpn);
 }
 
 /* A system call beats only a wake-up; a mapping beats the ring too. */
@@ -145,9 +154,13 @@ static bool worth_trying(struct link *link, uint32_t dest_qpn, uint32_t key)
 {
     struct peer *peer = local_route(local_of(link), dest_qpn);
 
-    if (!peer || seems_mapped(peer, dest_qpn, key))
-        return peer;
-    if (peer_is_watching(peer))
+    if (peer && seems_in_arena(peer, dest_qpn, key)) {
+        if (unlikely(peer->arena.fd < 0 && !peer->arena.sought))
+            peer = seek_arena(link, peer, dest_qpn);
+        if (peer && peer->arena.fd >= 0)
+            return true;
+    }
+    if (!peer || peer_is_watching(peer))
         return false;
     if (unlikely(!peer->memory.tried))
         open_memory(peer);

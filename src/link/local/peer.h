@@ -72,6 +72,7 @@ struct arena_window {
 
 struct peer_arena {
     int fd;
+    bool sought;                              /* the peer's, on the socket */
     bool offered;                             /* ours, to the peer */
     struct arena_window windows[RING_GRANTS]; /* one for each of its grants */
 };
