@@ -193,6 +193,8 @@ def shapes() -> list[Row]:
             varied("512 MiB of buffers", f"--span={512 * MIB}", "write", large),
             varied("The receiver reads it", "--consume", "send", large),
             *(varied("Both directions", "--all-send", "send", size) for size in (8, large)),
+            *(Row(f"`ib_write_lat` {size_name(size)}", MICROSECONDS, write_latency(size=size),
+                  write_latency().named("8 B")) for size in (2, 64, 4 * KIB)),
             Row("No shortcut, `ib_write_lat` 8 B", MICROSECONDS,
                 write_latency(device=["--no-shortcut"]), write_latency().named("plain RC"))]
 

@@ -16,8 +16,8 @@ from rows import GIB, KIB, MIB, size_name
 from testbed import Testbed
 
 # Powers of four, and both sides of each size at which a link changes its way.
-SIZES = sorted({*(4 ** power for power in range(14)), 7, 32, 33, 100, 4 * KIB + 1, 32 * KIB,
-                32 * KIB + 1, MIB - 1})
+SIZES = sorted({*(4 ** power for power in range(14)), 7, 32, 33, 100, 2 * KIB, 2 * KIB + 1,
+                32 * KIB, 32 * KIB + 1, MIB - 1})
 
 
 def repeats(size: int, most: int, volume: int) -> int:
