@@ -1,7 +1,7 @@
 """Correct programs, of the kinds that come closest to each rule."""
 
 from check.test_findings import FAILED_CHECK
-from stacks import mpi
+from stacks import mpi, system
 from stacks.base import StackCase
 from stacks.test_libfabric import PORT as LIBFABRIC_PORT
 from stacks.test_ucx import PERFTEST_PORT
@@ -36,6 +36,7 @@ class Silence(StackCase):
                                          [*command, "-c"]))
 
     def test_ucx(self):
+        system.require_ucx()
         self.check_pair(PERFTEST_PORT, "ucx_perftest", "-t", "ucp_put_bw", "-s", 100_000, "-n", 50,
                         "-w", 5, env={"UCX_TLS": "rc"})
 

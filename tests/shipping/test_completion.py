@@ -38,7 +38,7 @@ class Completion(Case):
         self.settings = ["env", "-C", self.dir, f"HOME={self.dir}", f"XDG_DATA_DIRS={self.share}"]
 
     def check_by_tab(self, shell, start_up):
-        with terminal(self.dir, [*self.settings, "TERM=screen", *shell]) as screen:
+        with terminal(self.dir, [*self.settings, "TERM=screen", "HISTFILE=", *shell]) as screen:
             screen.press(f"{start_up}; PS1='ready> '", "Enter")
             screen.expect("^ready>")
             for typed, word in LINES.items():

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from stacks import system
 from support import builds
 from support.process import output, run
 
@@ -19,6 +20,7 @@ class Mpi:
     compiler: list
     launcher: list
     env: dict = field(default_factory=dict)
+    is_the_systems: bool = False
 
     def using(self, settings):
         return replace(self, env={**self.env, **settings})
@@ -26,6 +28,8 @@ class Mpi:
     def run(self, directory, launcher_words, *hosts):
         """`launcher_words` enter a Network. Each host is a count of ranks, and the words that
         precede the program there, which may enter a namespace at the other end of `veth0`."""
+        if self.is_the_systems:
+            system.require_what_is_named(str(self.env))
         program = directory / "app"
         output(*self.compiler, "-O2", "-o", program, *SOURCES, env=self.env)
         groups = [word for ranks, words in hosts for word in (":", "-n", ranks, *words, program)]
@@ -43,11 +47,12 @@ def checked_bytes(job, ranks):
 
 
 def open_mpi():
-    return Mpi(["mpicc.openmpi"], ["mpirun.openmpi", *OVERSUBSCRIBED], AS_ROOT | REACHABLE)
+    return Mpi(["mpicc.openmpi"], ["mpirun.openmpi", *OVERSUBSCRIBED], AS_ROOT | REACHABLE,
+               is_the_systems=True)
 
 
 def mpich():
-    return Mpi(["mpicc.mpich"], ["mpiexec.mpich"], {"MPIR_CVAR_NOLOCAL": 1})
+    return Mpi(["mpicc.mpich"], ["mpiexec.mpich"], {"MPIR_CVAR_NOLOCAL": 1}, is_the_systems=True)
 
 
 def newer_open_mpi():

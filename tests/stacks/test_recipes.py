@@ -5,7 +5,7 @@ import re
 import shutil
 from dataclasses import dataclass
 
-from stacks import mpi, test_libfabric, test_ucx
+from stacks import mpi, system, test_libfabric, test_ucx
 from stacks.base import StackCase
 from stock.pair import has_rdma_listener, has_tcp_listener, run_in_turn
 from support import builds
@@ -52,6 +52,7 @@ class Recipes(StackCase):
             "SOFTHCA_FABRIC": self.fabric, **mpi.AS_ROOT}}
 
     def shell(self, *commands):
+        system.require_what_is_named("\n".join(commands))
         return [*self.isolated, "sh", "-ec", "\n".join(commands)]
 
     def check_server_and_client(self, heading, block):

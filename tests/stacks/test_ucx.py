@@ -2,6 +2,7 @@
 
 import re
 
+from stacks import system
 from stacks.base import StackCase
 from stacks.network import ADDRESS
 from stock.pair import has_rdma_listener, has_tcp_listener, run_in_turn, wait_until_ready
@@ -29,6 +30,7 @@ class System(StackCase):
     settings = {}
 
     def program(self, name):
+        system.require_ucx()
         return name
 
     def check_perftest(self, device, tests, *options, env=None):

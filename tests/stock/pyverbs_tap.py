@@ -3,6 +3,7 @@
 The suite is the package `tests` in the current directory. The arguments are its own."""
 
 import importlib
+import multiprocessing
 import os
 import sys
 import unittest
@@ -28,6 +29,7 @@ class TapResult(unittest.TestResult):
 
 
 def main():
+    multiprocessing.set_start_method("fork")  # as the suite expects, and Python 3.14 does not
     sys.path[:1] = [os.path.abspath("tests"), os.getcwd()]
     importlib.import_module("args_parser").parser.parse_args()
     suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests"))
