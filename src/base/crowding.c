@@ -26,7 +26,7 @@ bool crowding_has_run_little(const struct crowding *crowding, struct thread_samp
 
     clock_gettime(thread, &time);
 
-    uint64_t ran = (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+    uint64_t ran = clock_nanoseconds(time);
     bool little = thread == last->thread && ran - last->ran < (now - last->at) * 2 / 3;
     *last = (struct thread_sample){thread, now, ran};
     return little;

@@ -1,6 +1,8 @@
 /* The environment variables by which `softhca run` configures the libraries. */
 #pragma once
 
+#include <limits.h>
+
 #define SETTING_DEVICES "SOFTHCA_DEVICES"   /* model names, separated by commas */
 #define SETTING_FABRIC "SOFTHCA_FABRIC"     /* the fabric directory */
 #define SETTING_SHORTCUT "SOFTHCA_SHORTCUT" /* "on" or "off" */
@@ -27,5 +29,7 @@
 
 /* An empty variable counts as unset. */
 const char *setting(const char *name, const char *otherwise);
+/* Copies one that names a file, or "" if it is unset. Logs the cause if it is too long. */
+bool setting_copy_path(const char *name, char path[PATH_MAX]);
 /* A switch is on unless it is unset, or says "0", "off", "no" or "false". */
 bool setting_is_on(const char *name);

@@ -9,8 +9,7 @@
 
 #define HOP_LIMIT 64
 #define FIRST_IPV4_GID 1
-#define FIRST_MULTICAST_LID 0xc000
-#define MULTICAST_LIDS 0x3fff
+#define MULTICAST_LIDS (PERMISSIVE_LID - FIRST_MULTICAST_LID)
 
 static const struct gid ipv6_loopback = {{[15] = 1}};
 

@@ -24,7 +24,7 @@ static struct list *bucket_of(struct agent *agent, struct link_service service)
 
 static struct link_service whole_port(enum cm_space space, uint16_t port)
 {
-    return (struct link_service){.id = (uint32_t)space << 16 | port, .family = LINK_FAMILIES};
+    return (struct link_service){.id = cm_service_id(space, port), .family = LINK_FAMILIES};
 }
 
 /* As a request names it. */

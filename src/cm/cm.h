@@ -15,7 +15,7 @@
 struct cm_channel;
 struct cm_id;
 
-/* The values of these three are those of librdmacm. */
+/* The values of these four are those of librdmacm. */
 enum cm_space {
     CM_SPACE_IPOIB = 0x0002,
     CM_SPACE_TCP = 0x0106,
@@ -38,13 +38,11 @@ enum cm_event_kind {
     CM_ROUTE_RESOLVED,
     CM_CONNECT_REQUEST = 4,
     CM_CONNECT_RESPONSE,
-    CM_CONNECT_ERROR,
-    CM_UNREACHABLE,
+    CM_UNREACHABLE = 7,
     CM_REJECTED,
     CM_ESTABLISHED,
     CM_DISCONNECTED,
     CM_MULTICAST_JOIN = 12,
-    CM_MULTICAST_ERROR,
     CM_TIMEWAIT_EXIT = 15,
     CM_ADDRINFO_RESOLVED,
     CM_USER_EVENT = 18,
@@ -63,6 +61,12 @@ struct cm_address {
     uint32_t scope;
     struct gid gid;
 };
+
+/* How a request names the port that it is for. */
+static inline uint32_t cm_service_id(enum cm_space space, uint16_t port)
+{
+    return (uint32_t)space << 16 | port;
+}
 
 /* What one side brings to a connection. */
 struct cm_terms {

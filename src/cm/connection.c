@@ -73,7 +73,7 @@ static struct mad reply_of_kind(const struct cm_id *id, enum mad_kind kind)
 {
     return (struct mad){
         .kind = id_is_datagram(id) ? MAD_SIDR_REP : kind,
-        .service = (uint32_t)id->facts.space << 16 | id->facts.local.port,
+        .service = cm_service_id(id->facts.space, id->facts.local.port),
         .guid = id->facts.device ? id->facts.device->guid : 0,
         .qkey = CM_DATAGRAM_QKEY,
         .psn = id->facts.recv_psn,

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/clock.h"
 #include "cm/agent.h"
 
@@ -71,7 +69,7 @@ static struct cm_id *find_local(struct agent *agent, uint32_t local_id)
 
 static bool comes_from_peer(const struct cm_id *id, const struct route *route)
 {
-    return !memcmp(&route->source, &id->facts.route.destination, sizeof(route->source));
+    return gids_equal(&route->source, &id->facts.route.destination);
 }
 
 struct cm_id *exchange_find(struct agent *agent, const struct route *route, const struct mad *mad)

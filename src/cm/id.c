@@ -8,7 +8,6 @@
 #define MAX_TIMEOUT 31
 /* Twice the packet lifetime that Linux assumes for RoCE: half a second. */
 #define DEFAULT_ACK_TIMEOUT 17
-#define FLOW_LABEL_MASK 0xfffff
 
 struct cm_id *id_allocate(struct agent *agent, enum cm_space space, enum cm_qp_type qp_type)
 {

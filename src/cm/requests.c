@@ -5,7 +5,6 @@
 /* Linux's: 4.3 seconds, 15 times. */
 #define RESPONSE_TIME 20
 #define RESENDS 15
-#define PERMISSIVE_LID 0xffff
 #define RATE_100_GBPS 16
 
 static void describe_path(const struct cm_id *id, struct mad *request)
@@ -34,7 +33,7 @@ void request_compose(const struct cm_id *id, struct mad *request)
 
     *request = (struct mad){
         .kind = id_is_datagram(id) ? MAD_SIDR_REQ : MAD_REQ,
-        .service = (uint32_t)facts->space << 16 | facts->remote.port,
+        .service = cm_service_id(facts->space, facts->remote.port),
         .guid = facts->device->guid,
         .pkey = DEFAULT_PKEY,
         .psn = facts->recv_psn,

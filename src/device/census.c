@@ -23,8 +23,8 @@ static uint16_t flags_of(const struct qp *qp)
                        (pair->pacing && list_linked(&pair->pacing->waiter.node));
 
     return (connected ? CENSUS_CONNECTED : 0) |
-           (connected && pair->link != pair->transport->link ? CENSUS_REMOTE : 0) |
-           (pair->recv_queue != &pair->own_recv_queue ? CENSUS_SHARED_RECEIVES : 0) |
+           (connected && qp_is_remote(pair) ? CENSUS_REMOTE : 0) |
+           (qp_shares_recv_queue(pair) ? CENSUS_SHARED_RECEIVES : 0) |
            (qp->loan.size ? CENSUS_DCA : 0) | (qp->loan.buffer ? CENSUS_ATTACHED : 0) |
            (pair->responder.granted ? CENSUS_GRANTED : 0) |
            (pair->requester.rnr_wait ? CENSUS_AWAITS_RECEIVE : 0) |

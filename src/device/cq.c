@@ -203,7 +203,7 @@ void cq_arm(struct cq *cq, enum arming arming)
 
 void cq_on_armed_completion(struct completion_queue *queue)
 {
-    struct cq *cq = container_of(queue, struct cq, queue);
+    struct cq *cq = cq_behind(queue);
     struct moderation *moderation = &cq->moderation;
 
     if (!moderation->period || ++moderation->held >= moderation->count) {
@@ -218,7 +218,7 @@ void cq_on_armed_completion(struct completion_queue *queue)
 
 void cq_on_overrun(struct completion_queue *queue)
 {
-    struct cq *cq = container_of(queue, struct cq, queue);
+    struct cq *cq = cq_behind(queue);
 
     explain(
         "CQ %#x: overrun: %u completions were waiting to be polled, which is all that it holds, "

@@ -42,6 +42,11 @@ struct cq_request {
     void *owner;
 };
 
+static inline struct cq *cq_behind(const struct completion_queue *queue)
+{
+    return container_of(queue, struct cq, queue);
+}
+
 int channel_create(struct context *context, struct channel **created);
 int channel_destroy(struct channel *channel);
 /* Blocks, and fails, as a read of the channel's descriptor does. Gives the CQ's owner. */

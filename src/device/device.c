@@ -41,11 +41,7 @@ static int read_link_options(struct local_options *options)
     }
     options->shortcut &= !setting_is_on(SETTING_CHECK);
     options->fabric = fabric;
-    if (snprintf(fabric, sizeof(fabric), "%s", setting(SETTING_FABRIC, "")) >= PATH_MAX) {
-        log_line("%s is longer than a path can be", SETTING_FABRIC);
-        return -EINVAL;
-    }
-    return 0;
+    return setting_copy_path(SETTING_FABRIC, fabric) ? 0 : -EINVAL;
 }
 
 static int give_interface(int count)

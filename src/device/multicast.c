@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#define FIRST_MULTICAST_LID 0xc000
-#define PERMISSIVE_LID 0xffff
-
 struct attachment {
     struct object object;
     struct membership membership;

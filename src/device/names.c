@@ -1,26 +1,21 @@
 #include "device/names.h"
 
+#include "base/names.h"
 #include "device/mr.h"
 #include "device/qp.h"
-
-static const char *pick(const char *const *names, size_t count, uint32_t index)
-{
-    return index < count && names[index] ? names[index] : "unknown";
-}
 
 const char *name_of_state(uint32_t state)
 {
     static const char *const names[] = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
 
-    return pick(names, ARRAY_SIZE(names), state);
+    return NAME_IN(names, state, "unknown");
 }
 
 const char *name_of_service(uint32_t flags)
 {
     static const char *const names[] = {"RC", "UC", "UD", "raw packet", "SRD"};
 
-    return flags & PACKET_XRC ? "XRC"
-                              : pick(names, ARRAY_SIZE(names), __builtin_ffs((int)flags) - 1);
+    return flags & PACKET_XRC ? "XRC" : NAME_IN(names, __builtin_ffs((int)flags) - 1, "unknown");
 }
 
 const char *name_of_work(uint32_t op)
@@ -40,11 +35,12 @@ const char *name_of_work(uint32_t op)
         [WORK_ATOMIC_WRITE] = "atomic write",
     };
 
-    return pick(names, ARRAY_SIZE(names), op);
+    return NAME_IN(names, op, "unknown");
 }
 
-struct phrase name_of_flags(const char *prefix, const char *const *names, size_t count,
-                            uint32_t flags)
+/* Joins with "|" the names of the bits that are set, each after `prefix`. A name may be NULL. */
+static struct phrase name_of_flags(const char *prefix, const char *const *names, size_t count,
+                                   uint32_t flags)
 {
     struct phrase list = {""};
 

@@ -9,9 +9,6 @@ const char *name_of_state(uint32_t state);
 /* Of packet flags, which may have PACKET_XRC. */
 const char *name_of_service(uint32_t flags);
 const char *name_of_work(uint32_t op);
-/* Joins with "|" the names of the bits that are set, each after `prefix`. A name may be NULL. */
-struct phrase name_of_flags(const char *prefix, const char *const *names, size_t count,
-                            uint32_t flags);
 /* As in IBV_ACCESS_LOCAL_WRITE|IBV_ACCESS_REMOTE_READ, or "0". */
 struct phrase name_of_access(uint32_t access);
 /* As in IBV_QP_STATE|IBV_QP_AV. */

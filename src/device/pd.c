@@ -8,7 +8,7 @@
 
 int pd_create(struct context *context, struct pd **created)
 {
-    size_t counts = context->port.link_layer == LINK_LAYER_UNSPECIFIED ? PORT_NUMBERS : 0;
+    size_t counts = port_is_efa(&context->port) ? PORT_NUMBERS : 0;
     struct pd *pd = *created =
         object_create(context, OBJECT_PD, sizeof(*pd) + counts * sizeof(*pd->handles_to), nullptr);
 
@@ -59,7 +59,7 @@ static void count_handle(const struct ah *ah, int change)
 {
     struct context *context = ah->object.context;
 
-    if (context->port.link_layer != LINK_LAYER_UNSPECIFIED)
+    if (!port_is_efa(&context->port))
         return;
 
     HOLD_LANE(&context->lane);

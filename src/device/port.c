@@ -13,7 +13,6 @@
 #include "base/log.h"
 #include "base/system.h"
 
-#define FLOW_LABEL_MASK 0xfffffU
 #define SERVICE_LEVEL_MASK 0xf
 #define SUBNET_MANAGER_LID 1
 /* IPv6, UDP, the longest transport headers and the ICRC, as Linux allows for them. */
@@ -67,7 +66,7 @@ static uint16_t lid_of_gid(const struct gid *gid)
     uint16_t lid = gid->bytes[sizeof(*gid) - 1];
     struct gid expected = gid_of_lid(lid);
 
-    return lid <= MAX_DEVICES && !memcmp(gid, &expected, sizeof(*gid)) ? lid : 0;
+    return lid <= MAX_DEVICES && gids_equal(gid, &expected) ? lid : 0;
 }
 
 static bool has_family(const struct ifaddrs *entry, int family)
@@ -232,7 +231,7 @@ static int take_uplink(struct port *port, const struct ifaddrs *list, const char
     port->uplink = index_of(list, interface);
     while (port->mtu + ROCE_OVERHEAD > (uint32_t)mtu)
         port->mtu /= 2;
-    if (port->link_layer == LINK_LAYER_UNSPECIFIED)
+    if (port_is_efa(port))
         port->addresses.gids[0] = port->uplink_gid;
     return 0;
 }
@@ -248,7 +247,7 @@ int port_init(struct port *port, const struct device *device)
         port->addresses.lid = device->index + 1;
         port->addresses.gids[port->addresses.gid_count++] = gid_of_lid(port->addresses.lid);
     }
-    if (port->link_layer == LINK_LAYER_UNSPECIFIED && !device->interface)
+    if (port_is_efa(port) && !device->interface)
         return 0;
     if (getifaddrs(&list))
         return -errno;
@@ -256,7 +255,7 @@ int port_init(struct port *port, const struct device *device)
     const char *interface = device->interface ? device->interface : main_interface(list);
     int error = device->interface ? take_uplink(port, list, interface) : 0;
     /* On InfiniBand it has the part of the IPoIB interface. */
-    if (port->link_layer != LINK_LAYER_UNSPECIFIED) {
+    if (!port_is_efa(port)) {
         port->main_interface_name = without_label(interface);
         port->main_interface = index_of(list, port->main_interface_name.text);
     }
@@ -290,15 +289,15 @@ struct port_facts port_facts(const struct port *port, const struct model *model)
     return (struct port_facts){
         .capabilities = (model->services & SERVICES_CONNECTED ? PORT_CONNECTION_MANAGER : 0) |
                         (port->link_layer == LINK_LAYER_ETHERNET ? PORT_IP_BASED_GIDS : 0),
-        .lid = port->link_layer ? port->addresses.lid : 0,
+        .lid = port_is_efa(port) ? 0 : port->addresses.lid,
         .manager_lid = port->link_layer == LINK_LAYER_INFINIBAND ? SUBNET_MANAGER_LID : 0,
-        .lid_mask_bits = !port->link_layer,
+        .lid_mask_bits = port_is_efa(port),
     };
 }
 
 uint32_t port_gid_table_size(const struct port *port)
 {
-    return port->link_layer ? GID_TABLE_SIZE : 1;
+    return port_is_efa(port) ? 1 : GID_TABLE_SIZE;
 }
 
 struct route port_route(const struct port *port, const struct path *path)
@@ -316,7 +315,7 @@ struct route port_route(const struct port *port, const struct path *path)
         .global = path->global,
     };
 
-    if (port->link_layer == LINK_LAYER_UNSPECIFIED) {
+    if (port_is_efa(port)) {
         /* We find the port by a LID that the program never sees, and deliver no header. */
         route.dest_lid = gids_equal(&route.destination, &route.source)
                              ? addresses->lid

@@ -62,6 +62,12 @@ static inline uint8_t mtu_code(uint32_t mtu)
     return __builtin_ctz(mtu) - MTU_LOG2_OF_CODE_0;
 }
 
+/* Its address is one GID, and it knows a peer only by an address handle. */
+static inline bool port_is_efa(const struct port *port)
+{
+    return port->link_layer == LINK_LAYER_UNSPECIFIED;
+}
+
 /* Takes the interfaces and addresses that the host has now. */
 int port_init(struct port *port, const struct device *device);
 

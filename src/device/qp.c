@@ -48,7 +48,7 @@ int qp_open(struct xrcd *xrcd, uint32_t number, struct qp **opened)
                  number);
     if (!transport || transport->xrc_domain != xrcd)
         return -EINVAL;
-    *opened = container_of(transport, struct qp, transport);
+    *opened = qp_behind(transport);
     (*opened)->openings++;
     (*opened)->references++;
     return 0;
@@ -103,7 +103,7 @@ int qp_destroy(struct qp *qp)
 
 void qp_on_event(struct queue_pair *transport, enum qp_event event)
 {
-    struct qp *qp = container_of(transport, struct qp, transport);
+    struct qp *qp = qp_behind(transport);
 
     event_raise(&qp->object.context->async_events, &qp->events[event]);
 }

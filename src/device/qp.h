@@ -72,6 +72,11 @@ struct qp_request {
     void *owner;
 };
 
+static inline struct qp *qp_behind(const struct queue_pair *transport)
+{
+    return container_of(transport, struct qp, transport);
+}
+
 int qp_create(struct context *context, const struct qp_request *request, struct qp **created);
 /* Each opening needs a qp_destroy(). */
 int qp_open(struct xrcd *xrcd, uint32_t number, struct qp **opened);

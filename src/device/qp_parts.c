@@ -224,7 +224,7 @@ int qp_build(struct qp *qp, struct qp_request *request)
     qp->transport.marks = kind->service | kind->marks;
     qp->transport.ignores_own_multicast = request->ignores_own_multicast;
     qp->transport.domain = request->pd ? request->pd->domain : nullptr;
-    if (request->pd && context->port.link_layer == LINK_LAYER_UNSPECIFIED)
+    if (request->pd && port_is_efa(&context->port))
         qp->transport.handles_to = request->pd->domain->handles_to;
     qp->transport.xrc_domain = request->xrcd;
     for (size_t i = 0; i < QP_EVENTS; i++)

@@ -10,7 +10,7 @@ static void count_uses(struct indirection *table, int change)
     HOLD_LANE(&table->object.context->lane);
 
     for (uint32_t i = 0; i < table->size; i++)
-        container_of(table->queues[i], struct qp, transport)->object.users += change;
+        qp_behind(table->queues[i])->object.users += change;
 }
 
 int indirection_create(struct context *context, uint32_t size_log2,

@@ -1,24 +1,19 @@
 #include "device/taps.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 
-#include "base/log.h"
 #include "base/settings.h"
 #include "device/qp.h"
 #include "device/routing.h"
 #include "link/tap/recorder.h"
 #include "transport/injector.h"
+#include "transport/operations.h"
 
 static char capture_path[PATH_MAX];
 
 int taps_read_settings(void)
 {
-    if (snprintf(capture_path, sizeof(capture_path), "%s", setting(SETTING_PCAP, "")) < PATH_MAX)
-        return sabotage_read_settings();
-    log_line("%s is longer than a path can be", SETTING_PCAP);
-    return -EINVAL;
+    return setting_copy_path(SETTING_PCAP, capture_path) ? sabotage_read_settings() : -EINVAL;
 }
 
 static bool connection_of(void *owner, uint32_t qpn, struct link_connection *connection)
@@ -26,14 +21,13 @@ static bool connection_of(void *owner, uint32_t qpn, struct link_connection *con
     struct context *context = owner;
     struct queue_pair *qp = transport_find_qp(&context->lane.transport, qpn);
 
-    if (!qp || !(qp->service & (PACKET_RC | PACKET_UC)) || qp->state < QP_RTR)
+    if (!qp || !(qp->service & CONNECTED_SERVICES) || qp->state < QP_RTR)
         return false;
     *connection = (struct link_connection){
-        .route =
-            port_route(&context->port, &container_of(qp, struct qp, transport)->attributes.path),
-        .services = qp->marks | (qp->xrc_domain ? PACKET_XRC : 0),
+        .route = port_route(&context->port, &qp_behind(qp)->attributes.path),
+        .services = qp->marks,
     };
-    connection->route.remote = qp->link != context->lane.transport.link;
+    connection->route.remote = qp_is_remote(qp);
     return true;
 }
 

@@ -26,7 +26,7 @@ int uplink_open(struct uplink *uplink, const struct device *device, const struct
         .traffic = local_link_traffic(local),
         .port = &port->addresses,
         .remote_ports = &uplink->remote_ports,
-        .own_gid = port->link_layer == LINK_LAYER_UNSPECIFIED ? &port->uplink_gid : nullptr,
+        .own_gid = port_is_efa(port) ? &port->uplink_gid : nullptr,
         .mtu = port->mtu,
     });
     if (!uplink->roce)

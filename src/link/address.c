@@ -233,7 +233,7 @@ void route_read_grh(struct route *route, const uint8_t grh[GRH_SIZE])
     uint32_t flow = ntohl(v6.ip6_flow);
 
     if (flow >> 28 == 6) {
-        route->flow_label = flow & 0xfffff;
+        route->flow_label = flow & FLOW_LABEL_MASK;
         route->traffic_class = (uint8_t)(flow >> 20);
         route->hop_limit = v6.ip6_hlim;
         memcpy(&route->source, &v6.ip6_src, sizeof(route->source));

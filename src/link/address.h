@@ -9,6 +9,10 @@
 #define GID_TABLE_SIZE 64
 #define GRH_SIZE 40
 #define IPV4_OFFSET_IN_GID 12
+#define FLOW_LABEL_MASK 0xfffffU
+/* The LIDs of multicast groups run from the first of these to just below the second. */
+#define FIRST_MULTICAST_LID 0xc000
+#define PERMISSIVE_LID 0xffff
 
 struct gid {
     uint8_t bytes[16];

@@ -19,7 +19,7 @@ static bool make_durable(const uint8_t *start, uint64_t length)
 
 COLD enum verdict_kind flush_execute(struct queue_pair *qp, const struct packet *packet)
 {
-    uint32_t access = packet->immediate & (ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT);
+    uint32_t access = packet->immediate & ACCESS_ANY_FLUSH;
     const struct region *region = qp_find_remote(qp, packet->target.key);
     uint64_t address = packet->target.address;
     uint64_t length = packet->target.length;

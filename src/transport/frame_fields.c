@@ -5,6 +5,7 @@
 #include <netinet/ip6.h>
 #include <string.h>
 
+#include "link/address.h"
 #include "transport/frames.h"
 
 struct reader {
@@ -51,7 +52,7 @@ static bool parse_ipv6(struct reader *reader, struct frame_fields *fields)
     fields->layers = LAYER_IPV6;
     memcpy(fields->source_ip, &header.ip6_src, sizeof(header.ip6_src));
     memcpy(fields->dest_ip, &header.ip6_dst, sizeof(header.ip6_dst));
-    fields->flow_label = header.ip6_flow & htonl(0xfffff);
+    fields->flow_label = header.ip6_flow & htonl(FLOW_LABEL_MASK);
     fields->protocol = header.ip6_nxt;
     fields->traffic_class = (uint8_t)(ntohl(header.ip6_flow) >> 20);
     fields->hop_limit = header.ip6_hlim;

@@ -28,7 +28,7 @@ void groups_unsubscribe(struct transport *transport, struct list *node)
 
 static bool is_for(const struct membership *membership, const struct gid *group, uint16_t lid)
 {
-    return membership->lid == lid && !memcmp(&membership->group, group, sizeof(*group));
+    return membership->lid == lid && gids_equal(&membership->group, group);
 }
 
 struct membership *groups_find(struct queue_pair *qp, const struct gid *group, uint16_t lid)

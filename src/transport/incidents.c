@@ -51,9 +51,8 @@ static struct finding why_not_for(const struct transport *transport, const struc
         return (struct finding){transport_has_had(transport, packet->dest_qpn) ? CAUSE_QP_DESTROYED
                                                                                : CAUSE_NO_SUCH_QP};
 
-    uint32_t services = qp->marks | (qp->xrc_domain ? PACKET_XRC : 0);
-    if (!(packet->flags & qp->service) || ((packet->flags ^ services) & PACKET_XRC))
-        return (struct finding){CAUSE_QP_SERVICE, {services}};
+    if (!(packet->flags & qp->service) || ((packet->flags ^ qp->marks) & PACKET_XRC))
+        return (struct finding){CAUSE_QP_SERVICE, {qp->marks}};
     if (!qp_can_receive(qp))
         return (struct finding){CAUSE_QP_STATE, {qp->state}};
     if (qp->srd && packet->qkey != qp->settings.qkey)
@@ -81,7 +80,7 @@ COLD void incident_not_for(struct transport *transport, struct queue_pair *qp,
 static uint32_t packet_access(const struct packet *packet)
 {
     if (packet->op == PACKET_FLUSH)
-        return packet->immediate & (ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT);
+        return packet->immediate & ACCESS_ANY_FLUSH;
     if (packet->op > PACKET_READ)
         return ACCESS_REMOTE_ATOMIC;
     return packet->op == PACKET_READ ? ACCESS_REMOTE_READ : ACCESS_REMOTE_WRITE;

@@ -18,6 +18,7 @@ enum access {
 };
 
 #define ACCESS_REMOTE_CHANGE (ACCESS_REMOTE_WRITE | ACCESS_REMOTE_ATOMIC)
+#define ACCESS_ANY_FLUSH (ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT)
 
 /* Anything but plain memory is reached through guard.h. */
 enum backing {

@@ -12,15 +12,10 @@ size_t send_request_size(uint32_t service, uint32_t sges, uint32_t inline_bytes)
            trailer;
 }
 
-static bool shares_recv_queue(const struct queue_pair *qp)
-{
-    return qp->recv_queue != &qp->own_recv_queue;
-}
-
 static void flush_receives(struct queue_pair *qp)
 {
     while (qp->responder.has_receive ||
-           (!shares_recv_queue(qp) && recv_queue_available(qp->recv_queue)))
+           (!qp_shares_recv_queue(qp) && recv_queue_available(qp->recv_queue)))
         receive_complete(qp, receive_claim(qp), STATUS_FLUSHED, false);
 }
 
@@ -34,7 +29,7 @@ COLD void qp_fail(struct queue_pair *qp)
     completer_flush(qp);
     flush_receives(qp);
     xrc_give_back(qp);
-    if (shares_recv_queue(qp))
+    if (qp_shares_recv_queue(qp))
         qp_raise(qp, QP_EVENT_LAST_RECEIVE);
 }
 
@@ -65,7 +60,7 @@ static void discard_requests(struct queue_pair *qp)
         (qp->matcher || qp->srd ||
          work_queue_held(&receives->work) != recv_queue_available(receives)))
         completions_purge(qp->recv_completions, qp->number);
-    if (!shares_recv_queue(qp)) {
+    if (!qp_shares_recv_queue(qp)) {
         receives->claimed = receives->work.posted;
         work_queue_retire(&receives->work, work_queue_held(&receives->work));
     }
@@ -75,7 +70,7 @@ static void return_to_host(struct queue_pair *qp)
 {
     pacing_stop(qp);
     list_remove(&qp->waiter.node);
-    if (qp->link && qp->link != qp->transport->link)
+    if (qp->link && qp_is_remote(qp))
         qp->transport->network->disconnect(qp->link);
     qp->link = qp->transport->link;
     qp->pacing = nullptr;
@@ -88,7 +83,7 @@ void qp_follow_route(struct queue_pair *qp, const struct route *route)
         .route = *route,
         .qpn = qp->number,
         .dest_qpn = qp->settings.dest_qpn,
-        .services = qp->marks | (qp->xrc_domain ? PACKET_XRC : 0),
+        .services = qp->marks,
         .mtu_log2 = qp->settings.mtu_log2,
     };
 

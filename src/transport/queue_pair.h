@@ -186,6 +186,11 @@ static inline struct binding *request_binding(const struct queue_pair *qp,
     return (struct binding *)request_operands(qp, request);
 }
 
+static inline bool qp_shares_recv_queue(const struct queue_pair *qp)
+{
+    return qp->recv_queue != &qp->own_recv_queue;
+}
+
 static inline uint32_t qp_packets(const struct queue_pair *qp, uint32_t length)
 {
     return length ? ((length - 1) >> qp->settings.mtu_log2) + 1 : 1;

@@ -72,6 +72,13 @@ static inline uint64_t transport_now(const struct transport *transport)
     return transport->link->ops.now(transport->link);
 }
 
+/* Whether it is connected to another host. */
+static inline bool qp_is_remote(const struct queue_pair *qp)
+{
+    return qp->link != qp->transport->link;
+}
+
+/* Whether a QP with this number has been destroyed. */
 static inline bool transport_has_had(const struct transport *transport, uint32_t number)
 {
     return transport->numbers_had[number % QP_TABLE_SIZE];

@@ -1,8 +1,7 @@
 /* Memory windows. They change in the order of the send queue, and never by a packet's retry. */
 #include "transport/roles.h"
 
-#define WINDOW_ACCESS                                                                              \
-    (ACCESS_REMOTE_CHANGE | ACCESS_REMOTE_READ | ACCESS_FLUSH_GLOBAL | ACCESS_FLUSH_PERSISTENT)
+#define WINDOW_ACCESS (ACCESS_REMOTE_CHANGE | ACCESS_REMOTE_READ | ACCESS_ANY_FLUSH)
 
 void window_unbind(struct region *window)
 {
@@ -16,16 +15,13 @@ void window_unbind(struct region *window)
 static bool may_bind(const struct queue_pair *qp, const struct region *window,
                      const struct region *parent, uint64_t address, const struct binding *binding)
 {
-    uint32_t needed =
-        ACCESS_BIND | (binding->access & ACCESS_REMOTE_CHANGE ? ACCESS_LOCAL_WRITE : 0);
-
     if (window->kind == REGION_WINDOW_2 ? window->parent != nullptr
                                         : binding->access & ACCESS_ZERO_BASED)
         return false;
     /* This is how a window of type 1 is revoked. */
     if (!binding->length)
         return window->kind == REGION_WINDOW_1;
-    return region_allows(parent, qp->domain, needed, address, binding->length);
+    return region_allows(parent, qp->domain, binding_needs(binding), address, binding->length);
 }
 
 static bool bind_window(struct queue_pair *qp, struct send_request *request)

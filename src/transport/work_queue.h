@@ -93,6 +93,12 @@ struct binding {
     uint32_t access;
 };
 
+/* The access that the region under the window must have. */
+static inline uint32_t binding_needs(const struct binding *binding)
+{
+    return ACCESS_BIND | (binding->access & ACCESS_REMOTE_CHANGE ? ACCESS_LOCAL_WRITE : 0);
+}
+
 struct recv_request {
     uint64_t id;
     uint32_t length; /* saturates */

@@ -15,7 +15,7 @@ void capacity_adopt(struct qp *qp)
 {
     const struct queue_pair *transport = &qp->transport;
 
-    if (!transport->recv_queue || transport->recv_queue == &transport->own_recv_queue)
+    if (!qp_shares_recv_queue(transport))
         return;
 
     HOLD_LANE(qp->lane);

@@ -103,7 +103,7 @@ static bool poster_has_had_its_turn(struct sends *sends)
     if (!is_runnable(oldest->poster_id) || clock_gettime(oldest->poster_clock, &used))
         return true;
 
-    uint64_t time = used.tv_sec * SECOND + used.tv_nsec;
+    uint64_t time = clock_nanoseconds(used);
     if (!sends->poster_time)
         sends->poster_time = time;
     return time - sends->poster_time >= LEAST_DELAY;

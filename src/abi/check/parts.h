@@ -24,16 +24,6 @@ struct shadow {
     bool read;
 };
 
-static inline struct qp *qp_behind(const struct queue_pair *transport)
-{
-    return container_of(transport, struct qp, transport);
-}
-
-static inline struct cq *cq_behind(const struct completion_queue *queue)
-{
-    return container_of(queue, struct cq, queue);
-}
-
 /* delay.c holds send requests back. Those marked need the lane's lock, and the rest take it. */
 int delay_adopt(struct ibv_qp *qp);
 void delay_forget(struct record *qp);

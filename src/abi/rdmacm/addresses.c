@@ -1,8 +1,7 @@
 /* Addresses and paths, in their public forms. */
 #include "abi/rdmacm/views.h"
 
-#define IPV4_IN_GID 12
-#define FULL_PKEY 0xffff
+/* The selector of a path record that stands for no range of values. */
 #define EXACTLY 2
 
 static_assert(CM_AF_IB == AF_IB, "the same number");
@@ -53,7 +52,7 @@ void address_to_public(const struct cm_address *address, enum cm_space space,
     if (address->family == AF_INET) {
         struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_port = htons(address->port)};
 
-        memcpy(&ipv4.sin_addr, address->gid.bytes + IPV4_IN_GID, sizeof(ipv4.sin_addr));
+        memcpy(&ipv4.sin_addr, address->gid.bytes + IPV4_OFFSET_IN_GID, sizeof(ipv4.sin_addr));
         memcpy(public, &ipv4, sizeof(ipv4));
     } else if (address->family == AF_INET6) {
         struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6,
@@ -64,8 +63,8 @@ void address_to_public(const struct cm_address *address, enum cm_space space,
         memcpy(public, &ipv6, sizeof(ipv6));
     } else if (address->family == AF_IB) {
         struct sockaddr_ib ib = {.sib_family = AF_IB,
-                                 .sib_pkey = FULL_PKEY,
-                                 .sib_sid = htobe64((uint64_t)space << 16 | address->port),
+                                 .sib_pkey = DEFAULT_PKEY,
+                                 .sib_sid = htobe64(cm_service_id(space, address->port)),
                                  .sib_sid_mask = UINT64_MAX};
 
         memcpy(&ib.sib_addr, &address->gid, sizeof(ib.sib_addr));
@@ -79,7 +78,8 @@ static uint8_t index_of_gid(struct ibv_context *verbs, const struct gid *wanted)
     union ibv_gid gid;
     int index = 0;
 
-    while (!ibv_query_gid(verbs, CM_PORT, index, &gid) && memcmp(&gid, wanted, sizeof(gid)) != 0)
+    while (!ibv_query_gid(verbs, PORT_NUMBER, index, &gid) &&
+           memcmp(&gid, wanted, sizeof(gid)) != 0)
         index++;
     return index;
 }
@@ -90,7 +90,7 @@ struct ibv_ah_attr route_to_public(const struct route *route, struct ibv_context
         .dlid = route->dest_lid,
         .sl = route->service_level,
         .is_global = route->global,
-        .port_num = CM_PORT,
+        .port_num = PORT_NUMBER,
     };
 
     if (route->global) {
@@ -117,7 +117,7 @@ static void show_path(struct id_view *view, const struct cm_facts *facts)
         .traffic_class = facts->route.traffic_class,
         .reversible = 1,
         .numb_path = 1,
-        .pkey = FULL_PKEY,
+        .pkey = DEFAULT_PKEY,
         .mtu_selector = EXACTLY,
         .mtu = facts->mtu,
         .rate_selector = EXACTLY,
@@ -150,8 +150,8 @@ int id_view_refresh(struct id_view *view)
         return 0;
 
     public->verbs = view->device->verbs;
-    public->port_num = CM_PORT;
-    addresses->addr.ibaddr.pkey = FULL_PKEY;
+    public->port_num = PORT_NUMBER;
+    addresses->addr.ibaddr.pkey = DEFAULT_PKEY;
     memcpy(&addresses->addr.ibaddr.sgid, &facts.route.source, sizeof(union ibv_gid));
     memcpy(&addresses->addr.ibaddr.dgid, &facts.route.destination, sizeof(union ibv_gid));
     if (facts.has_path)

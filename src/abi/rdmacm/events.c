@@ -3,6 +3,14 @@
 #include <stdlib.h>
 
 #include "abi/rdmacm/views.h"
+#include "base/names.h"
+
+SAME_VALUE(CM_ADDRESS_ERROR, RDMA_CM_EVENT_ADDR_ERROR);
+SAME_VALUE(CM_ROUTE_RESOLVED, RDMA_CM_EVENT_ROUTE_RESOLVED);
+SAME_VALUE(CM_CONNECT_RESPONSE, RDMA_CM_EVENT_CONNECT_RESPONSE);
+SAME_VALUE(CM_DISCONNECTED, RDMA_CM_EVENT_DISCONNECTED);
+SAME_VALUE(CM_MULTICAST_JOIN, RDMA_CM_EVENT_MULTICAST_JOIN);
+SAME_VALUE(CM_TIMEWAIT_EXIT, RDMA_CM_EVENT_TIMEWAIT_EXIT);
 
 struct event_view {
     struct rdma_cm_event public;
@@ -212,5 +220,5 @@ const char *rdma_event_str(enum rdma_cm_event_type event)
         "RDMA_CM_EVENT_ADDRINFO_RESOLVED", "RDMA_CM_EVENT_ADDRINFO_ERROR",
     };
 
-    return (size_t)event < ARRAY_SIZE(names) ? names[event] : "UNKNOWN EVENT";
+    return NAME_IN(names, event, "UNKNOWN EVENT");
 }

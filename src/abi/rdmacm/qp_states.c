@@ -6,7 +6,7 @@ static int for_init(const struct cm_facts *facts, struct ibv_qp_attr *attr)
 {
     const int common = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 
-    attr->port_num = CM_PORT;
+    attr->port_num = PORT_NUMBER;
     if (facts->qp_type == CM_QP_UD) {
         attr->qkey = CM_DATAGRAM_QKEY;
         return common | IBV_QP_QKEY;
@@ -14,8 +14,7 @@ static int for_init(const struct cm_facts *facts, struct ibv_qp_attr *attr)
     if (facts->connecting)
         attr->qp_access_flags = ACCESS_REMOTE_WRITE;
     if (facts->responder_resources)
-        attr->qp_access_flags |= ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC | ACCESS_FLUSH_GLOBAL |
-                                 ACCESS_FLUSH_PERSISTENT;
+        attr->qp_access_flags |= ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC | ACCESS_ANY_FLUSH;
     return common | IBV_QP_ACCESS_FLAGS;
 }
 

@@ -91,13 +91,9 @@ int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init
 
 int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-    struct ibv_qp_init_attr_ex extended = {};
-
-    memcpy(&extended, qp_init_attr, sizeof(*qp_init_attr));
-    extended.comp_mask = IBV_QP_INIT_ATTR_PD;
-    extended.pd = pd;
-
+    struct ibv_qp_init_attr_ex extended = extend_qp_init_attr(qp_init_attr, pd);
     int result = rdma_create_qp_ex(id, &extended);
+
     memcpy(qp_init_attr, &extended, sizeof(*qp_init_attr));
     return result;
 }

@@ -8,8 +8,10 @@
 #include <rdma/rdma_verbs.h>
 
 #include "abi/errors.h"
+#include "abi/verbs/layout.h"
 #include "base/list.h"
 #include "cm/cm.h"
+#include "device/port.h"
 
 /* What releases after 39 have added, whatever headers the build finds. */
 #define NEWER_RAI_SA 0x10
@@ -19,8 +21,6 @@ int rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *s
                           const struct rdma_addrinfo *hints);
 int rdma_write_cm_event(struct rdma_cm_id *id, enum rdma_cm_event_type event, int status,
                         uint64_t arg);
-
-#define CM_PORT 1
 
 /* A device, as all of the process's identifiers share it. It is never closed. */
 struct shared_device {

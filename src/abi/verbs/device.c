@@ -32,11 +32,12 @@ static void describe_devices(void)
     for (int i = 0; i < devices_list(&devices); i++) {
         struct ibv_device *public = &views[i].public;
         const struct model *model = devices[i].model;
+        bool standard = model->link_layer != LINK_LAYER_UNSPECIFIED;
 
         views[i].device = &devices[i];
         vendor_calls_set(public, &vendors[model->vendor_api]);
-        public->node_type = model->link_layer ? IBV_NODE_CA : IBV_NODE_UNSPECIFIED;
-        public->transport_type = model->link_layer ? IBV_TRANSPORT_IB : IBV_TRANSPORT_UNSPECIFIED;
+        public->node_type = standard ? IBV_NODE_CA : IBV_NODE_UNSPECIFIED;
+        public->transport_type = standard ? IBV_TRANSPORT_IB : IBV_TRANSPORT_UNSPECIFIED;
         (void)snprintf(public->name, sizeof(public->name), "%s", device_name(&devices[i]).text);
         (void)snprintf(public->dev_name, sizeof(public->dev_name), VERBS_NAME_PREFIX "%d", i);
         name_directory(public->dev_path, SYSFS_VERBS_CLASS, public->dev_name);

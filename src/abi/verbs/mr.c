@@ -265,7 +265,5 @@ struct ibv_dmah *ibv_alloc_dmah(struct ibv_context *context, struct ibv_dmah_ini
 
 int ibv_dealloc_dmah(struct ibv_dmah *dmah)
 {
-    struct object *found = bare_object_of(dmah);
-
-    return view_finish(dmah, found ? object_destroy(found) : -ENOENT);
+    return bare_view_destroy(dmah);
 }

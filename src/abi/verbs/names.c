@@ -1,11 +1,6 @@
 /* The names of constants. Scripts match on them, so they are those that rdma-core prints. */
+#include "base/names.h"
 #include "abi/verbs/entry_points.h"
-#include "base/compiler.h"
-
-static const char *look_up(const char *const *names, size_t count, unsigned value)
-{
-    return value < count && names[value] ? names[value] : "unknown";
-}
 
 const char *ibv_node_type_str(enum ibv_node_type node_type)
 {
@@ -20,7 +15,7 @@ const char *ibv_node_type_str(enum ibv_node_type node_type)
         "unspecified",
     };
 
-    return look_up(names, ARRAY_SIZE(names), node_type);
+    return NAME_IN(names, node_type, "unknown");
 }
 
 const char *ibv_port_state_str(enum ibv_port_state port_state)
@@ -29,7 +24,7 @@ const char *ibv_port_state_str(enum ibv_port_state port_state)
         "no state change (NOP)", "down", "init", "armed", "active", "active defer",
     };
 
-    return look_up(names, ARRAY_SIZE(names), port_state);
+    return NAME_IN(names, port_state, "unknown");
 }
 
 const char *ibv_event_type_str(enum ibv_event_type event)
@@ -58,7 +53,7 @@ const char *ibv_event_type_str(enum ibv_event_type event)
         "Device link speed change",
     };
 
-    return look_up(names, ARRAY_SIZE(names), event);
+    return NAME_IN(names, event, "unknown");
 }
 
 const char *ibv_wc_status_str(enum ibv_wc_status status)
@@ -90,7 +85,7 @@ const char *ibv_wc_status_str(enum ibv_wc_status status)
         "TM software rendezvous",
     };
 
-    return look_up(names, ARRAY_SIZE(names), status);
+    return NAME_IN(names, status, "unknown");
 }
 
 const char *_ibv_wr_opcode_str(enum ibv_wr_opcode opcode)
@@ -114,5 +109,5 @@ const char *_ibv_wr_opcode_str(enum ibv_wr_opcode opcode)
         "atomic-write",
     };
 
-    return look_up(names, ARRAY_SIZE(names), opcode);
+    return NAME_IN(names, opcode, "unknown");
 }

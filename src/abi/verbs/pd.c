@@ -84,9 +84,7 @@ struct ibv_td *op_alloc_td(struct ibv_context *context, struct ibv_td_init_attr 
 
 int op_dealloc_td(struct ibv_td *td)
 {
-    struct object *found = bare_object_of(td);
-
-    return view_finish(td, found ? object_destroy(found) : -ENOENT);
+    return bare_view_destroy(td);
 }
 
 struct ibv_xrcd *op_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)

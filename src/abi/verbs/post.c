@@ -16,6 +16,7 @@ SAME_VALUE(WORK_SEND_INVALIDATE, IBV_WR_SEND_WITH_INV);
 SAME_VALUE(WORK_FENCE, IBV_SEND_FENCE);
 SAME_VALUE(WORK_SIGNALED, IBV_SEND_SIGNALED);
 SAME_VALUE(WORK_SOLICITED, IBV_SEND_SOLICITED);
+SAME_VALUE(WORK_INLINE, IBV_SEND_INLINE);
 SAME_VALUE(sizeof(struct sge), sizeof(struct ibv_sge));
 SAME_VALUE(offsetof(struct sge, length), offsetof(struct ibv_sge, length));
 SAME_VALUE(offsetof(struct sge, lkey), offsetof(struct ibv_sge, lkey));
@@ -34,7 +35,7 @@ static ALWAYS_INLINE post_fault set_data(const struct qp *qp, struct send_reques
     return fault;
 }
 
-/* This may run under the lane's lock, so handles are only compared.  */
+/* This may run under the lane's lock, so handles are only compared. */
 void set_binding(const struct qp *qp, struct send_request *request, const struct ibv_mw *mw,
                  uint32_t rkey, const struct ibv_mw_bind_info *info)
 {

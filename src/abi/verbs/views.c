@@ -46,6 +46,13 @@ void *bare_view_create(struct ibv_context *context, enum object_kind kind)
     return error ? view_abandon(view, error) : view;
 }
 
+int bare_view_destroy(void *view)
+{
+    struct object *found = bare_object_of(view);
+
+    return view_finish(view, found ? object_destroy(found) : -ENOENT);
+}
+
 void *view_confirm(const struct ibv_context *context, enum object_kind kind, uint32_t handle,
                    const void *member)
 {

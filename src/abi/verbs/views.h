@@ -127,7 +127,9 @@ static inline struct context *context_of(const struct ibv_context *public)
 /* Zeroed, but for the `context` with which every public struct starts. NULL sets errno. */
 void *view_create(struct ibv_context *context, enum object_kind kind, size_t size);
 void view_destroy(void *view);
+/* These two make and destroy the object too, and report failure as their verbs do. */
 void *bare_view_create(struct ibv_context *context, enum object_kind kind);
+int bare_view_destroy(void *view);
 /* Drops a reference. */
 void context_view_release(struct context_view *view);
 

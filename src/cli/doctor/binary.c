@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/compiler.h"
+#include "base/names.h"
 #include "base/system.h"
 
 #define OUR_BYTE_ORDER (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
@@ -115,6 +116,5 @@ const char *binary_machine_name(const struct binary *binary)
 
     if (binary->machine == EM_X86_64 && !binary->native_words)
         return "x32";
-    return binary->machine < ARRAY_SIZE(names) && names[binary->machine] ? names[binary->machine]
-                                                                         : "an unknown processor";
+    return NAME_IN(names, binary->machine, "an unknown processor");
 }

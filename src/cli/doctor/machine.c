@@ -1,6 +1,5 @@
 #include "cli/doctor/machine.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -67,20 +66,14 @@ static bool check_device(const struct device *device)
 
 static void report_gid(const struct device *device, const struct port *port, uint32_t index)
 {
-    const struct gid *gid = &port->addresses.gids[index];
-    bool ipv4 = gid_is_ipv4(gid);
-    char address[INET6_ADDRSTRLEN];
     char place[32] = "";
 
-    inet_ntop(ipv4 ? AF_INET : AF_INET6,
-              gid->bytes + (ipv4 ? sizeof(*gid) - sizeof(struct in_addr) : 0), address,
-              sizeof(address));
     if (port->interfaces[index])
         (void)snprintf(place, sizeof(place), " on %s", port->interface_names[index].text);
     else if (port->link_layer == LINK_LAYER_INFINIBAND)
         (void)snprintf(place, sizeof(place), ", LID %u", port->addresses.lid);
-    finding(FINDING_OK, "address", "%s GID %u is %s%s", device_name(device).text, index, address,
-            place);
+    finding(FINDING_OK, "address", "%s GID %u is %s%s", device_name(device).text, index,
+            gid_ip_text(&port->addresses.gids[index]).text, place);
 }
 
 static bool check_addresses(const struct device *device)

@@ -79,7 +79,7 @@ static void end_starvation(struct timer *timer)
 static void note_starvation(const struct incident *incident)
 {
     const struct queue_pair *qp = incident->qp;
-    struct starvation *starvation = &qp_of_incident(incident)->object.context->starvation;
+    struct starvation *starvation = &qp_behind(incident->qp)->object.context->starvation;
 
     if (!starvation->timer.expire)
         timer_init(&starvation->timer, end_starvation);

@@ -43,7 +43,7 @@ static bool crosses_network(const struct incident *incident)
     if (qp->srd)
         return request_destination(qp, incident->request)->port >= FIRST_REMOTE_PORT;
     return qp->service == PACKET_UD ? request_route(qp, incident->request)->remote
-                                    : qp->link != qp->transport->link;
+                                    : qp_is_remote(qp);
 }
 
 static enum whereabouts look_for_peer(const struct incident *incident)
@@ -56,7 +56,7 @@ static enum whereabouts look_for_peer(const struct incident *incident)
 
 static struct phrase silence(const struct incident *incident)
 {
-    const struct qp *qp = qp_of_incident(incident);
+    const struct qp *qp = qp_behind(incident->qp);
     uint32_t number = destination_of(incident);
     enum whereabouts owner = look_for_peer(incident);
     const char *sabotage = sabotage_cause_of_silence(qp->object.context, &incident->finding);
@@ -88,7 +88,7 @@ static struct phrase silence(const struct incident *incident)
 
 static struct phrase length_fault(const struct incident *incident)
 {
-    const struct qp *qp = qp_of_incident(incident);
+    const struct qp *qp = qp_behind(incident->qp);
     const struct send_request *request = incident->request;
 
     if (incident->finding.cause == CAUSE_MTU || (!request->fault && !qp->transport.srd))
@@ -130,9 +130,7 @@ static struct phrase window_fault(const struct incident *incident)
 
     struct sge range = {request->remote_address, min_u64(binding->length, UINT32_MAX),
                         binding->lkey};
-    struct finding finding = finding_of_key(
-        qp, qp->domain, false,
-        ACCESS_BIND | (binding->access & ACCESS_REMOTE_CHANGE ? ACCESS_LOCAL_WRITE : 0), &range);
+    struct finding finding = finding_of_key(qp, qp->domain, false, binding_needs(binding), &range);
     if (range.length && finding.cause != CAUSE_UNMAPPED)
         return key_fault(&finding, &range, false, OUR_SIDE);
     return phrase("does not suit its window; a type 2 window must be unbound and in the QP's PD, "

@@ -5,11 +5,6 @@
 #include "device/names.h"
 #include "device/qp.h"
 
-static inline const struct qp *qp_of_incident(const struct incident *incident)
-{
-    return container_of(incident->qp, struct qp, transport);
-}
-
 /* causes.c puts findings into words, each with its fix. Whose QP and memory they are about: */
 enum side {
     OUR_SIDE,

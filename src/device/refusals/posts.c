@@ -8,7 +8,7 @@ static struct phrase wrong_state(const struct qp *qp, bool sending, uint32_t sta
 {
     const char *first = sending ? "RTS" : "INIT";
 
-    if (!sending && qp->transport.recv_queue != &qp->transport.own_recv_queue)
+    if (!sending && qp_shares_recv_queue(&qp->transport))
         return phrase("it takes its receives from an SRQ; use ibv_post_srq_recv");
     if (!(sending ? qp->rules.send_states : qp->rules.recv_states))
         return phrase("this type of QP has no %s queue; post to one that has",

@@ -43,8 +43,7 @@ static const struct cq *cq_for(const struct stall *stall)
 
     if (stall->object->kind == OBJECT_SRQ)
         return nullptr;
-    return container_of(sender_of(stall) ? qp->send_completions : qp->recv_completions, struct cq,
-                        queue);
+    return cq_behind(sender_of(stall) ? qp->send_completions : qp->recv_completions);
 }
 
 static unsigned count_polls(const struct stall *stall)
