@@ -1,4 +1,4 @@
-/* Protection domains and parent domains, and the address handles in them. */
+/* Protection domains and parent domains, and the memory that they give to queues. */
 #pragma once
 
 #include "device/context.h"
@@ -27,21 +27,10 @@ struct pd {
     uint32_t handles_to[];             /* on EFA: address handles, by their port */
 };
 
-struct ah {
-    struct object object;
-    struct pd *domain;
-    struct route route;
-};
-
 /* object_destroy() undoes these two. */
 int pd_create(struct context *context, struct pd **created);
 int pd_create_parent(struct pd *base, struct object *thread_domain,
                      const struct allocator *allocator, void *owner, struct pd **created);
-
-int ah_create(struct pd *pd, const struct path *path, struct ah **created);
-int ah_destroy(struct ah *ah);
-/* Handles for one address have the same. */
-uint16_t ah_number(const struct ah *ah);
 
 /* `pd` may be NULL. `borrowed` is whether the memory came from the program's allocator. */
 void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *borrowed);

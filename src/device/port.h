@@ -68,15 +68,15 @@ static inline bool port_is_efa(const struct port *port)
     return port->link_layer == LINK_LAYER_UNSPECIFIED;
 }
 
-/* Takes the interfaces and addresses that the host has now. */
+/* These two are in interfaces.c. The first takes the addresses that the host has now. */
 int port_init(struct port *port, const struct device *device);
 
-/* Whether an interface has this IP address now. */
 bool host_has_address(const struct gid *gid);
 
 struct port_facts port_facts(const struct port *port, const struct model *model);
 uint32_t port_gid_table_size(const struct port *port);
 
+struct gid link_local_gid(uint64_t interface_id);
 struct gid gid_of_lid(uint16_t lid);
 /* As the kernel prints them: groups of four digits. */
 struct address_text gid_text(const struct gid *gid);

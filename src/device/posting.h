@@ -4,6 +4,7 @@
  * caller keeps other posters out, by the lane's lock or by the QP's `batch_lock`. */
 #pragma once
 
+#include "device/ah.h"
 #include "device/mr.h"
 #include "device/qp.h"
 #include "transport/operations.h"

@@ -13,6 +13,7 @@ verbs_sources = files(
   'names.c',
   'pd.c',
   'poll.c',
+  'port.c',
   'post.c',
   'qp.c',
   'qp_attributes.c',

@@ -9,6 +9,7 @@
 #include "abi/efa/calls.h"
 #include "abi/errors.h"
 #include "abi/verbs/layout.h"
+#include "device/ah.h"
 #include "device/mr.h"
 #include "device/qp.h"
 
