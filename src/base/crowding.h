@@ -16,7 +16,7 @@ struct crowding {
     _Atomic clockid_t thread; /* its clock stands for it */
     _Atomic uint64_t until;   /* when its latest finding that it is crowded lapses */
     struct thread_sample sample;
-    long ousted; /* less the times that it went to sleep */
+    long ousted; /* how often it has been preempted, less how often it has gone to sleep */
 };
 
 /* Makes the caller the thread in question, with no system call. */
@@ -25,9 +25,12 @@ void crowding_follow_caller(struct crowding *crowding);
  * afresh. The caller serialises these two. */
 bool crowding_check(struct crowding *crowding, uint64_t now);
 
-/* These two are for any other thread. The first is since the call that left `last`. */
+/* The rest are for any other thread. */
+
+/* Whether it has had under two thirds of a processor since the call that left `last`. */
 bool crowding_has_run_little(const struct crowding *crowding, struct thread_sample *last,
                              uint64_t now);
+/* Whether it is running, or waiting for a processor. */
 bool crowding_wants_to_run(const struct crowding *crowding);
 
 static inline bool crowding_was_found(const struct crowding *crowding, uint64_t now)

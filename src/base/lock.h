@@ -54,6 +54,7 @@ static ALWAYS_INLINE bool lock_enter_as_favourite(struct lock *lock)
     atomic_store_explicit(&seat->taken, 1, memory_order_relaxed);
     /* Made a full fence by the membarrier() in end_favour(). */
     atomic_signal_fence(memory_order_seq_cst);
+    /* Pairs, as above, with count_streak(): the favour may have ended and come back. */
     if (unlikely(atomic_load_explicit(&lock->favourite, memory_order_acquire) != seat)) {
         /* Pairs with the acquire in end_favour(). */
         atomic_store_explicit(&seat->taken, 0, memory_order_release);

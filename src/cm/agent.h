@@ -35,7 +35,7 @@ struct cm_channel {
     pid_t creator;          /* a thread, as the next two are */
     pid_t reader;           /* the latest to ask for an event; 0 if it is not to be waited for */
     pid_t last_caller;
-    bool expects_late_caller; /* it was destroyed, and by another thread than that */
+    bool expects_late_caller; /* it was destroyed, and not by `last_caller` */
     bool asked_blindly;       /* one has asked while there was none, and so does not poll first */
 };
 

@@ -1,3 +1,4 @@
+/* Event channels: queueing an identifier's events, and handing them to the program. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>

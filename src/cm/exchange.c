@@ -1,3 +1,4 @@
+/* Finds the identifier that a message is for, and sends each request until it is answered. */
 #include "base/clock.h"
 #include "cm/agent.h"
 

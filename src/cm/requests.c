@@ -1,3 +1,4 @@
+/* Connection requests: composing one, and making an identifier of one that finds a listener. */
 #include <stdlib.h>
 
 #include "cm/agent.h"

@@ -1,3 +1,4 @@
+/* Moves the terms of a connection, and its private data, into and out of messages. */
 #include <string.h>
 
 #include "cm/agent.h"

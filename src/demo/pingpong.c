@@ -84,6 +84,7 @@ struct round_trip pingpong(const struct partner *partner, const struct carrier *
 uint64_t pingpong_watch(const struct partner *partner, const uint64_t *word, uint64_t expected)
 {
     for (struct spin spin = {};; partner_spin(partner, &spin)) {
+        /* Pairs with the release by which the device stores the end of a write. */
         uint64_t number = __atomic_load_n(word, __ATOMIC_ACQUIRE);
 
         if (pingpong_has_arrived(number, expected))

@@ -18,8 +18,9 @@ struct arena_block {
     uint32_t generation;
 };
 
-/* The block is zeroed and page-aligned. These two go without the lock, and take it. */
 struct context;
+
+/* The block is zeroed and page-aligned. Both are called without the lane's lock. */
 int arena_alloc(struct context *context, size_t size, struct arena_block *block);
 void arena_free(struct context *context, const struct arena_block *block);
 

@@ -50,7 +50,7 @@ int channel_take_event(struct channel *channel, void **owner)
 struct entries {
     struct completion *start;
     uint32_t mask;
-    bool borrowed;
+    bool from_program;
 };
 
 static const struct pd *parent_of(const struct cq *cq)
@@ -64,15 +64,15 @@ static int allocate(const struct cq *cq, uint32_t depth, struct entries *entries
     if (!depth || depth > cq->object.context->limits->cq_depth)
         return -EINVAL;
     entries->mask = next_power_of_two(depth + 1) - 1;
-    entries->start =
-        pd_alloc_queue(parent_of(cq), USE_COMPLETION_QUEUE,
-                       (entries->mask + (size_t)1) * sizeof(*entries->start), &entries->borrowed);
+    entries->start = pd_alloc_queue(parent_of(cq), USE_COMPLETION_QUEUE,
+                                    (entries->mask + (size_t)1) * sizeof(*entries->start),
+                                    &entries->from_program);
     return entries->start ? 0 : -ENOMEM;
 }
 
 static void free_cq(struct cq *cq)
 {
-    pd_free_queue(parent_of(cq), USE_COMPLETION_QUEUE, cq->queue.entries, cq->borrowed);
+    pd_free_queue(parent_of(cq), USE_COMPLETION_QUEUE, cq->queue.entries, cq->from_program);
     free(cq);
 }
 
@@ -112,7 +112,7 @@ int cq_create(struct context *context, const struct cq_request *request, struct 
                                           .mask = entries.mask,
                                           .overwrites = request->overwrites,
                                           .stamps = request->stamps};
-    cq->borrowed = entries.borrowed;
+    cq->from_program = entries.from_program;
     if (!error) {
         HOLD_LANE(cq->lane);
         error = object_add(&cq->object);
@@ -136,14 +136,14 @@ int cq_resize(struct cq *cq, uint32_t depth)
     if (completions_waiting(&cq->queue) > depth) {
         error = -EINVAL;
     } else {
-        bool borrowed = entries.borrowed;
+        bool from_program = entries.from_program;
 
         entries.start = completions_move(&cq->queue, entries.start, entries.mask);
-        entries.borrowed = cq->borrowed;
-        cq->borrowed = borrowed;
+        entries.from_program = cq->from_program;
+        cq->from_program = from_program;
     }
     lane_unlock(cq->lane);
-    pd_free_queue(parent_of(cq), USE_COMPLETION_QUEUE, entries.start, entries.borrowed);
+    pd_free_queue(parent_of(cq), USE_COMPLETION_QUEUE, entries.start, entries.from_program);
     return error;
 }
 

@@ -25,7 +25,7 @@ struct cq {
     struct completion_queue queue;
     atomic_uint misses; /* polls that found the lane locked */
     struct channel *channel;
-    bool borrowed; /* its entries are from the program's allocator */
+    bool from_program; /* its entries are from the program's allocator */
     struct moderation moderation;
     struct event completed;
     struct event overrun;

@@ -33,19 +33,19 @@ int pd_create_parent(struct pd *base, struct object *thread_domain,
     return object_publish(&pd->object);
 }
 
-void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *borrowed)
+void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *from_program)
 {
     void *memory = pd && pd->allocator
                        ? pd->allocator->alloc(pd->object.owner, size, CACHE_LINE, use)
                        : ALLOCATOR_DECLINES;
 
-    *borrowed = memory && memory != ALLOCATOR_DECLINES;
+    *from_program = memory && memory != ALLOCATOR_DECLINES;
     return memory == ALLOCATOR_DECLINES ? malloc(size) : memory;
 }
 
-void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool borrowed)
+void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool from_program)
 {
-    if (borrowed)
+    if (from_program)
         pd->allocator->free(pd->object.owner, memory, use);
     else
         free(memory);

@@ -32,6 +32,6 @@ int pd_create(struct context *context, struct pd **created);
 int pd_create_parent(struct pd *base, struct object *thread_domain,
                      const struct allocator *allocator, void *owner, struct pd **created);
 
-/* `pd` may be NULL. `borrowed` is whether the memory came from the program's allocator. */
-void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *borrowed);
-void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool borrowed);
+/* `pd` may be NULL. `from_program` is whether the memory came from the program's allocator. */
+void *pd_alloc_queue(const struct pd *pd, enum queue_use use, size_t size, bool *from_program);
+void pd_free_queue(const struct pd *pd, enum queue_use use, void *memory, bool from_program);

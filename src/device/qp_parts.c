@@ -205,7 +205,7 @@ int qp_build(struct qp *qp, struct qp_request *request)
         (request->srq && !can_share(kind, request->srq)))
         return -EINVAL;
 
-    /* Programs such as rdma_xclient count on it. */
+    /* Programs such as rdma_xclient send inline data without having asked for any room. */
     uint32_t unasked = request->capacity.send_sges * context->limits->inline_bytes_per_sge;
     if (request->capacity.inline_bytes < unasked)
         request->capacity.inline_bytes = unasked;

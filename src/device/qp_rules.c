@@ -13,6 +13,8 @@
 #define RELIABLE (CONNECTED | QP_TIMEOUT)
 #define BOTH_QUEUES (PART_SEND_QUEUE | PART_RECV_QUEUE)
 
+/* Each row is a type, group, service, marks, parts and attributes; and then those attributes that
+ * are permanent, spared and ignored. */
 // clang-format off
 static const struct qp_kind kinds[] = {
     {QP_TYPE_RC, SERVICES_CONNECTED, PACKET_RC, 0, BOTH_QUEUES, RELIABLE | REQUESTING | RESPONDING},

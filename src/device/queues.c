@@ -6,16 +6,16 @@ int work_queue_init(struct work_queue *queue, const struct pd *pd, enum queue_us
     uint32_t slots = next_power_of_two(depth);
 
     *queue = (struct work_queue){
-        .stride = stride, .mask = slots - 1, .depth = depth, .lent = use == USE_POOL};
-    if (!depth || queue->lent)
+        .stride = stride, .mask = slots - 1, .depth = depth, .pooled = use == USE_POOL};
+    if (!depth || queue->pooled)
         return 0;
-    queue->entries = pd_alloc_queue(pd, use, slots * stride, &queue->borrowed);
+    queue->entries = pd_alloc_queue(pd, use, slots * stride, &queue->from_program);
     return queue->entries ? 0 : -ENOMEM;
 }
 
 void work_queue_destroy(struct work_queue *queue, const struct pd *pd, enum queue_use use)
 {
-    pd_free_queue(pd, use, queue->entries, queue->borrowed);
+    pd_free_queue(pd, use, queue->entries, queue->from_program);
 }
 
 int recv_queue_init(struct recv_queue *queue, const struct pd *pd, enum queue_use use,

@@ -72,7 +72,7 @@ static void disinherit_object(struct object *object)
         event_queue_renew(&((struct channel *)object)->events);
     } else if (object->kind == OBJECT_CQ) {
         lock_reset(&((struct cq *)object)->batch_lock);
-        /* Unread: the program's allocator may have given memory that a child does not get. */
+        /* Emptied unread: the program's allocator may have given memory that a child lacks. */
         ((struct cq *)object)->queue.count = 0;
     } else if (object->kind == OBJECT_QP && ((struct qp *)object)->batches) {
         lock_reset(((struct qp *)object)->batch_lock);

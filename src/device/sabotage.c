@@ -173,10 +173,10 @@ static int carry_out(struct context *context, const struct fault_plan *plan)
         return -ENOMEM;
 
     sabotage->plan = *plan;
-    if (sabotage->saboteur && !plan->sown) {
-        saboteur_sow(sabotage->saboteur, plan->seed);
-        injector_sow(&lane->transport, plan->seed);
-        sabotage->plan.sown = true;
+    if (sabotage->saboteur && !plan->seed_in_use) {
+        saboteur_reseed(sabotage->saboteur, plan->seed);
+        injector_reseed(&lane->transport, plan->seed);
+        sabotage->plan.seed_in_use = true;
     }
     if (sabotage->saboteur) {
         saboteur_configure(sabotage->saboteur, &plan->faults);
@@ -219,7 +219,7 @@ static void obey(void *owner, void *page)
         if (order.insists_on_seed || (!plan.has_seed && !is_harmless(&plan, clock_now()))) {
             plan.seed = order.seed;
             plan.has_seed = true;
-            plan.sown = false;
+            plan.seed_in_use = false;
         }
         order.outcome = carry_out(context, &plan) ? ORDER_FAILED : ORDER_OBEYED;
         report(&context->sabotage, &order);
@@ -267,7 +267,7 @@ void sabotage_stop(struct context *context)
     timer_stop(&sabotage->timer);
     saboteur_close(sabotage->saboteur);
     sabotage->saboteur = nullptr;
-    sabotage->plan.sown = false;
+    sabotage->plan.seed_in_use = false;
     sabotage->shortcut = nullptr;
 }
 

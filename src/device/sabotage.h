@@ -9,7 +9,7 @@ struct fault_plan {
     struct faults faults; /* of which FAULT_DOWN and all later ones mean nothing here */
     uint64_t seed;
     bool has_seed;
-    bool sown; /* the decisions have started from it */
+    bool seed_in_use; /* the saboteur and the injector have been given it */
     uint64_t down_at;
     uint64_t up_at;
 };
@@ -17,7 +17,7 @@ struct fault_plan {
 struct sabotage {
     struct fault_plan plan;
     struct saboteur *saboteur;                /* NULL unless the lane has had faults */
-    const struct link_shortcut_ops *shortcut; /* the link's, while it is without */
+    const struct link_shortcut_ops *shortcut; /* the link's own, while faults have turned it off */
     bool down;
     struct timer timer;
     struct object port; /* only for the events to be about */

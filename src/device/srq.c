@@ -89,16 +89,16 @@ static void move_requests(struct recv_queue *queue, struct work_queue *other)
 {
     struct work_queue *work = &queue->work;
     uint8_t *old_entries = work->entries;
-    bool was_borrowed = work->borrowed;
+    bool was_from_program = work->from_program;
 
     for (uint32_t i = queue->claimed; i != work->posted; i++)
         memcpy(work_queue_at(other, i), work_queue_at(work, i), work->stride);
     work->entries = other->entries;
     work->mask = other->mask;
     work->depth = other->depth;
-    work->borrowed = other->borrowed;
+    work->from_program = other->from_program;
     other->entries = old_entries;
-    other->borrowed = was_borrowed;
+    other->from_program = was_from_program;
 }
 
 static int apply(struct srq *srq, struct work_queue *resized, const uint32_t *limit)

@@ -83,8 +83,9 @@ struct link_sink {
     /* Whether the QP has responses waiting for room, which no verdict may overtake. */
     bool (*owes_responses)(struct link_sink *sink, uint32_t qpn);
 
-    /* A link that can carry it takes this with any verdict but "done", and sets `heard` before it
-     * reports that. Any link clears the first, and the sink the second. */
+    /* Why a packet was refused. The sink sets `found` with any verdict but "done", and the link
+     * clears it. A link that can carry it to the sender sets `heard` there before it reports the
+     * verdict, and that sink clears it. */
     struct finding found;
     struct finding heard;
     enum copy_way emptying;    /* how best to copy out of a long payload that is being received */

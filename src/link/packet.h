@@ -17,6 +17,8 @@
 /* The most reads and atomics that a QP has in progress, in each direction. */
 #define MAX_FETCHES 16
 
+/* The transport compares these by order. Those before PACKET_FLUSH carry data to the responder,
+ * those from PACKET_READ to PACKET_FETCH_ADD need a response, and no later one is a request. */
 enum packet_op {
     PACKET_SEND,
     PACKET_WRITE,
@@ -24,7 +26,7 @@ enum packet_op {
     PACKET_FLUSH,
     PACKET_UNSOLICITED_WRITE, /* these two are SRD's */
     PACKET_PROBE,
-    PACKET_READ, /* it and the atomics need a response */
+    PACKET_READ,
     PACKET_COMPARE_SWAP,
     PACKET_FETCH_ADD,
     PACKET_READ_RESPONSE,

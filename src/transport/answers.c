@@ -1,3 +1,4 @@
+/* Sends the responses to reads and atomics, oldest first, as the link has room for them. */
 #include "transport/roles.h"
 
 static_assert(MAX_FETCHES == 16, "`owed` has a bit for each answer");

@@ -1,3 +1,4 @@
+/* Finishes send requests in order, as their acknowledgements and responses come. */
 #include "transport/injector.h"
 #include "transport/payloads.h"
 #include "transport/roles.h"

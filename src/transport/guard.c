@@ -105,7 +105,7 @@ static uint64_t update(_Atomic uint64_t *word, enum packet_op op, struct atomic_
     return operands.compare_or_add;
 }
 
-/* Private memory has no other name, so only the lock makes this atomic. */
+/* A private page cannot be mapped twice, so only the lock makes this atomic. */
 static bool update_by_copy(struct guard *guard, const struct span *word, enum packet_op op,
                            struct atomic_operands operands, uint64_t *original)
 {

@@ -151,7 +151,7 @@ void injector_close(struct transport *transport)
     transport->injector = nullptr;
 }
 
-void injector_sow(struct transport *transport, uint64_t seed)
+void injector_reseed(struct transport *transport, uint64_t seed)
 {
     transport->injector->seed = seed;
     transport->injector->claims = 0;

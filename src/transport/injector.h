@@ -10,7 +10,7 @@ int injector_open(struct transport *transport);
 void injector_close(struct transport *transport);
 
 /* Starts the decisions afresh. */
-void injector_sow(struct transport *transport, uint64_t seed);
+void injector_reseed(struct transport *transport, uint64_t seed);
 /* Another limit starts the counts of operations afresh. */
 void injector_configure(struct transport *transport, const struct faults *faults);
 void injector_set_down(struct transport *transport, bool down);

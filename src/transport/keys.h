@@ -40,7 +40,7 @@ enum region_kind {
 #define NOT_IN_ARENA UINT64_MAX
 
 struct region {
-    uint32_t lkey; /* a key that it lacks is one that leads to another slot */
+    uint32_t lkey; /* where it has no lkey or no rkey, that one leads to another slot */
     uint32_t rkey;
     uint32_t access;
     uint8_t backing;

@@ -59,7 +59,7 @@ struct requester {
     uint32_t started;   /* the first that has no PSNs yet */
 
     uint32_t offset;     /* bytes of `next` transmitted */
-    uint32_t listener;   /* the latest that has had it, if it is a multicast */
+    uint32_t listener;   /* of a multicast, the latest lane that has had `next` */
     uint32_t fetched;    /* bytes of `completed` received */
     uint32_t oldest_psn; /* the first of `completed` */
     uint32_t acked_psn;  /* the first not acknowledged */
@@ -131,7 +131,7 @@ struct queue_pair {
     uint8_t service; /* a packet flag */
     uint8_t marks;   /* the flags of all its requests: the service, and for XRC PACKET_XRC */
     bool ignores_own_multicast : 1;
-    bool troubled : 1; /* see figures.c */
+    bool troubled : 1; /* it has an entry in the table of troubles (figures.h) */
     uint8_t state;
     struct qp_settings settings;
 
@@ -147,12 +147,12 @@ struct queue_pair {
     struct recv_queue own_recv_queue;
 
     struct srd_queue *srd;       /* NULL for other services */
-    const uint32_t *handles_to;  /* on EFA, how many its domain has for each port; or NULL */
+    const uint32_t *handles_to;  /* on EFA, its domain's count of AHs for each port; or NULL */
     struct tallies *tallies;     /* NULL unless it has counters */
     struct tag_matcher *matcher; /* NULL unless its receive queue matches tags */
     uint64_t identity;           /* unlike its number, never used again */
     const void *xrc_domain;      /* of a QP that receives XRC; only compared */
-    struct list borrower;        /* see xrc.c */
+    struct list borrower;        /* among those of the XRC target that it is using */
     struct volume received;
     struct responder responder;
 };
@@ -166,13 +166,13 @@ struct xrc_target {
     struct list borrowers;
 };
 
-/* The kinds of trailer. This is where a datagram goes. */
+/* Each entry of a send queue ends with a trailer. A UD request's is where it goes. */
 static inline struct route *request_route(const struct queue_pair *qp, struct send_request *request)
 {
     return (struct route *)((uint8_t *)request + qp->send_queue.stride) - 1;
 }
 
-/* What an atomic request carries. */
+/* An atomic request's trailer. */
 static inline struct atomic_operands *request_operands(const struct queue_pair *qp,
                                                        struct send_request *request)
 {
@@ -212,7 +212,7 @@ void qp_enter_state(struct queue_pair *qp, enum qp_state state);
 /* After a change to the settings, with nothing in progress. The route may be local. */
 void qp_follow_route(struct queue_pair *qp, const struct route *route);
 void qp_set_send_psn(struct queue_pair *qp, uint32_t psn);
-/* Enters the error state by itself. */
+/* Enters the error state unasked, and flushes both queues. */
 void qp_fail(struct queue_pair *qp);
 
 /* To be called after adding to the queue. */

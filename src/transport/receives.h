@@ -63,7 +63,7 @@ static ALWAYS_INLINE struct completion *receive_complete(struct queue_pair *qp,
     struct completion *completion =
         qp_add_completion(qp, qp->recv_completions, solicited || status != STATUS_SUCCESS);
     if (unlikely(!completion)) {
-        /* Or a shared queue would be the smaller for ever. */
+        /* No completion will free its slot, which a shared queue would then lack for ever. */
         work_queue_retire(work, receive_slots(qp));
         return nullptr;
     }

@@ -1,3 +1,4 @@
+/* Executes the requests of a connected QP: checks each packet, and gives the verdict on it. */
 #include "transport/receives.h"
 #include "transport/roles.h"
 

@@ -35,7 +35,7 @@ struct srd_destination {
 struct srd_progress {
     uint32_t sent; /* bytes */
     uint32_t fetched;
-    uint32_t unjudged; /* packets */
+    uint32_t unjudged; /* packets that have had no verdict */
     uint8_t cause;
     uint8_t rnr_retries_used;
     bool found_peer;

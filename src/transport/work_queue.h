@@ -16,8 +16,8 @@ struct work_queue {
     /* As on hardware, a request holds its slot until its completion, or a later one of the same
      * queue, has been polled. A poster may read this without the transport's lock. */
     atomic_uint retired;
-    bool lent;     /* for the owner: `entries` is from a pool, and goes back when it is idle */
-    bool borrowed; /* for the owner: `entries` is from the program's allocator */
+    bool pooled;       /* for the owner: `entries` is from a pool, and goes back when it is idle */
+    bool from_program; /* for the owner: `entries` is from the program's allocator */
 };
 
 static inline void *work_queue_at(const struct work_queue *queue, uint32_t index)

@@ -1,4 +1,4 @@
-/* --check, as the verbs see it. But for the first two, these calls need `checking`. */
+/* --check, as the verbs see it. All but check_start() are called only if `checking`. */
 #pragma once
 
 #include "abi/verbs/layout.h"

@@ -9,6 +9,7 @@
 /* How many destroyed views stay readable, and how many closed contexts stay usable. */
 #define MOST_BURIED 65536
 #define MOST_REMAINS 64
+/* Steps of waiting for the lock, which the caller may itself hold. */
 #define PATIENCE 1000
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

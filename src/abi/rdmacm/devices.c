@@ -1,3 +1,4 @@
+/* The one context and PD of each device, which all of the process's identifiers share. */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>

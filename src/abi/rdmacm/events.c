@@ -78,7 +78,7 @@ static void take_response(struct id_view *view, struct rdma_cm_event *event)
     event->event = error ? RDMA_CM_EVENT_CONNECT_ERROR : RDMA_CM_EVENT_ESTABLISHED;
 }
 
-/* Each of these events has its failure as the next number. */
+/* For ADDR_RESOLVED, ROUTE_RESOLVED and MULTICAST_JOIN, whose _ERROR events are the next number. */
 static void fail_if(struct rdma_cm_event *event, int error)
 {
     event->status = error;

@@ -50,7 +50,7 @@ static ALWAYS_INLINE const struct completion *take(struct cq *cq)
 {
     const struct completion *completion = completions_take(&cq->queue);
 
-    if (unlikely(completion->queue->lent) && completion->op < COMPLETED_RECEIVE)
+    if (unlikely(completion->queue->pooled) && completion->op < COMPLETED_RECEIVE)
         dca_settle(container_of(completion->queue, struct qp, transport.send_queue));
     return completion;
 }

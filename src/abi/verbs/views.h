@@ -120,7 +120,7 @@ static inline struct context_view *context_view_of(const struct ibv_context *pub
 
 static inline struct context *context_of(const struct ibv_context *public)
 {
-    /* The remains of a closed context can take any verb. */
+    /* --check reports the use of a closed context, and keeps enough of it for any verb to go on. */
     (void)view_is_dead(context_view_of(public));
     return context_view_of(public)->context;
 }

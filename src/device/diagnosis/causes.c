@@ -1,3 +1,4 @@
+/* Puts each finding into words, with its likely fix. */
 #include "device/diagnosis/words.h"
 
 static const char *whose(enum side side)

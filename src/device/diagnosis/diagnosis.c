@@ -1,4 +1,4 @@
-/* The responder's side, and the way in. */
+/* Explains what a responder has refused or dropped, and gives each incident to its explainer. */
 #include "base/clock.h"
 #include "device/diagnosis/words.h"
 

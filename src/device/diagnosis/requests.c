@@ -1,3 +1,4 @@
+/* Explains a send request that has failed, or that waits. */
 #include "device/diagnosis/words.h"
 #include "transport/operations.h"
 

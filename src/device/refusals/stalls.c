@@ -7,7 +7,8 @@
 /* Two looks, since a completion may have come just before one. */
 #define LOOK_INTERVAL (SECOND / 2)
 #define STRIKES 2
-/* With the time, since another thread may be about to poll. */
+/* A program that posts again and again and never polls is told after so many refusals, if they have
+ * also taken this long: another thread may be about to poll. */
 #define STUBBORN_REFUSALS 100
 #define STUBBORN_TIME (SECOND / 4)
 

@@ -6,7 +6,7 @@
 #include "device/object.h"
 #include "transport/work_queue.h"
 
-/* More than this at once would only be folded. */
+/* How many queues a context watches at once. The lines about more would only be counted. */
 #define STALLS 8
 
 struct stall {

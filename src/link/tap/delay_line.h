@@ -10,7 +10,7 @@
 /* SRD outlasts an outage of this long, as it does between hosts. */
 #define SRD_PATIENCE (5 * SECOND)
 /* Ethernet, IPv4 and UDP. */
-#define FRAME_OVERHEAD 42
+#define UDP_FRAME_HEADERS 42
 
 struct fate {
     bool lost;

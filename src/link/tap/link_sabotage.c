@@ -194,7 +194,7 @@ static void commit(struct link *link, uint64_t serial, uint32_t qpn, uint32_t la
 
     uint64_t now = saboteur_now(saboteur);
     held->fate.late |= held->fate.lost;
-    line_add(saboteur, held, FRAME_OVERHEAD + BTH_SIZE + held->packet.length + ICRC_SIZE, now);
+    line_add(saboteur, held, UDP_FRAME_HEADERS + BTH_SIZE + held->packet.length + ICRC_SIZE, now);
     held->sent_at = min_u64(held->due, now + held->fate.delay);
     line_watch(saboteur, now);
 }

@@ -153,7 +153,7 @@ static void bring_forward(struct list *list, uint64_t latest)
         container_of(node, struct held, node)->due = min_u64(due_of(node), latest);
 }
 
-void saboteur_sow(struct saboteur *saboteur, uint64_t seed)
+void saboteur_reseed(struct saboteur *saboteur, uint64_t seed)
 {
     saboteur->seed = seed;
     saboteur->packets = saboteur->datagrams = 0;

@@ -22,7 +22,7 @@ struct saboteur *saboteur_open(const struct saboteur_options *options);
 void saboteur_close(struct saboteur *saboteur);
 
 /* Starts the decisions afresh. */
-void saboteur_sow(struct saboteur *saboteur, uint64_t seed);
+void saboteur_reseed(struct saboteur *saboteur, uint64_t seed);
 void saboteur_configure(struct saboteur *saboteur, const struct faults *faults);
 /* All is lost that goes out, and that comes over the wire. */
 void saboteur_set_down(struct saboteur *saboteur, bool down);

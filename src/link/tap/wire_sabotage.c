@@ -47,7 +47,7 @@ static void take(struct saboteur *saboteur, const struct train *train, uint32_t 
     if (offset)
         icrc_write(&train->route, 0, held->bytes, length);
     if (fate.late || line_is_in_use(saboteur))
-        line_add(saboteur, held, FRAME_OVERHEAD + length, now);
+        line_add(saboteur, held, UDP_FRAME_HEADERS + length, now);
     else
         release(saboteur, held, now);
 }
