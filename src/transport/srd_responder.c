@@ -215,8 +215,10 @@ struct verdict srd_receive(struct transport *transport, struct queue_pair *qp,
         return done;
     }
     if (unlikely(packet->qkey != qp->settings.qkey ||
-                 packet->dest_port != qp->transport->port->lid))
+                 packet->dest_port != qp->transport->port->lid)) {
+        transport->qkey_violations += packet->qkey != qp->settings.qkey;
         return turn_away(transport, qp, packet, payload);
+    }
     if (packet->op == PACKET_SEND)
         return execute_send(qp, packet, payload);
 

@@ -142,6 +142,8 @@ static void a_request_fails_alone(void)
     if (row->spoil)
         row->spoil(&spoiled);
     provoke(&spoiled, row->opcode, row->length, row->cause);
+    if (is_responder())
+        assert_int_equal(port_attr(device()).qkey_viol_cntr, row->spoil == wrong_qkey);
     if (row->spoil == qp_in_init || row->spoil == qp_in_error)
         if (is_responder())
             efa_restart(self, IBV_QPS_RTS, 0);

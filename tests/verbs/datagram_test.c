@@ -146,6 +146,7 @@ static void a_misaddressed_datagram_consumes_no_receive(void)
         send_and_complete(self, 1);
     } else {
         assert_int_equal(expect_recv(self, 1, IBV_WC_SUCCESS).byte_len, GRH_BYTES + 1);
+        assert_int_equal(port_attr(device()).qkey_viol_cntr, row->make == wrong_qkey);
     }
     expect_no_event(device());
 }
