@@ -77,9 +77,12 @@ static ALWAYS_INLINE post_fault request_add_inline(const struct qp *qp,
         return fault_of(POST_DATA_TWICE, request->op, 0);
     if (unlikely(length > limits_for(qp, request)->inline_bytes - request->length))
         return fault_of(POST_INLINE_LENGTH, request->op, request->length + length);
-    copy_bytes((uint8_t *)request->sges + request->length, data, length);
+
+    uint8_t *end = (uint8_t *)request->sges + request->length;
+    /* On a network with a small MTU, even inline data can be too long for a datagram. */
+    request_set_length(qp, request, request->length + length);
     request->flags |= WORK_INLINE;
-    request->length += length;
+    copy_bytes(end, data, length);
     return 0;
 }
 

@@ -66,12 +66,27 @@ static void datagrams_that_cannot_leave_complete(void)
     }
 }
 
+/* test_refusals.py runs this alone, with an interface that allows a path MTU of 512. */
+static void an_inline_datagram_must_fit_the_mtu(void)
+{
+    struct endpoint *self = endpoint_connect(SETUP(.type = IBV_QPT_UD, .inline_bytes = KIB));
+
+    assert_int_equal(port_attr(device()).active_mtu, IBV_MTU_512);
+    if (is_responder())
+        return;
+    post_send(self, .opcode = IBV_WR_SEND, .id = 1, .length = 512, .flags = IBV_SEND_INLINE);
+    expect_send(self, 1, IBV_WC_SUCCESS);
+    post_send(self, .opcode = IBV_WR_SEND, .id = 2, .length = 513, .flags = IBV_SEND_INLINE);
+    expect_send(self, 2, IBV_WC_LOC_LEN_ERR);
+}
+
 static const struct test tests[] = {
     TEST(a_path_mtu_above_the_ports_is_only_for_this_host, PEER_PROCESS),
     TEST(the_source_must_be_the_interfaces, PEER_PROCESS),
     TEST(a_port_with_no_listener_rejects, PEER_PROCESS),
     TEST(a_host_that_uses_only_verbs_rejects, PEER_PROCESS),
     TEST(datagrams_that_cannot_leave_complete, PEER_PROCESS),
+    TEST(an_inline_datagram_must_fit_the_mtu, PEER_PROCESS),
 };
 
 TEST_MAIN(tests)

@@ -37,10 +37,16 @@ class Refusals(NetCase):
 
     def test_paths(self):
         self.near.ip(f"route add {self.far.ipv4} dev {INTERFACE} mtu 576")
-        stderr = self.run_client("net/route").stderr
+        stderr = self.run_client("net/route", "!an_inline*").stderr
         self.assertIn("which --net names", stderr)
         for reason in "Message too long", "Permission denied":
             self.assertEqual(stderr.count(reason), 1, stderr)
+
+    def test_an_inline_datagram_above_a_small_mtu(self):
+        for host in self.hosts:
+            host.ip(f"link set {INTERFACE} mtu 700")
+        self.assertIn("longer than the MTU of 512 B",
+                      self.run_client("net/route", "an_inline*").stderr)
 
     def test_the_requester_names_a_misaligned_atomic(self):
         stderr = self.run_client("verbs/protection", "a_misaligned*").stderr
