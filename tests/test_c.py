@@ -1,5 +1,7 @@
 """The cmocka programs of the folders beside this file, in every build and configuration."""
 
+from pathlib import Path
+
 from support import builds
 from support.case import Case, add_test
 from support.process import run
@@ -75,6 +77,10 @@ def add_tests():
         for name, (options, kinds) in configurations.items():
             for kind in kinds:
                 add_test(kind, f"verbs/{program.name}/{name}", run_client, program, options)
+
+    for device in "efa", "hns":
+        add_test(Plain, f"verbs/capability/{device}", run_client, Path("tests/verbs/capability"),
+                 ["--device", device])
 
     usual = [(Plain, "roce"), (Plain, "ib"), (Sanitized, "roce")]
     # EFA has no connection manager. The other two take seconds.

@@ -23,6 +23,7 @@ foreach name : [
   'atomic',
   'blocking',
   'buffer',
+  'capability',
   'counter',
   'cq',
   'cq_timing',

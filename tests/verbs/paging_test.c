@@ -28,11 +28,8 @@ static uint8_t *map_lonely_buffer(void)
     return map(buffer, BUFFER_BYTES, PROT_READ | PROT_WRITE);
 }
 
-static struct endpoint *connect_on_demand(enum ibv_qp_type type, bool implicit)
+static struct endpoint *page_on_demand(struct endpoint *self, bool implicit)
 {
-    struct endpoint *self =
-        endpoint_connect(SETUP(.type = type == IBV_QPT_XRC_SEND ? XRC_BY_SIDE : type));
-
     self->buffer = map_lonely_buffer();
     /* A copy, because the harness looks for the buffer at mr->addr. */
     self->mr = new_memory(sizeof(*self->mr));
@@ -41,6 +38,12 @@ static struct endpoint *connect_on_demand(enum ibv_qp_type type, bool implicit)
     self->mr->addr = self->buffer;
     endpoint_expose(self, self->mr);
     return self;
+}
+
+static struct endpoint *connect_on_demand(enum ibv_qp_type type, bool implicit)
+{
+    return page_on_demand(
+        endpoint_connect(SETUP(.type = type == IBV_QPT_XRC_SEND ? XRC_BY_SIDE : type)), implicit);
 }
 
 static const struct service {
@@ -67,6 +70,19 @@ static void try_every_operation(struct endpoint *self, enum ibv_qp_type type)
     exercise_atomics(self, 8);
     /* Nothing has touched these pages. */
     exercise_atomics(self, BUFFER_BYTES - 8);
+}
+
+static void a_shared_receive_may_be_on_demand(void)
+{
+    static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
+
+    for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+        struct ibv_pd *pd = new_pd();
+        struct ibv_srq *srq = new_srq(pd, DEFAULT_DEPTH);
+        struct endpoint *self = endpoint_connect(SETUP(.type = types[i], .pd = pd, .srq = srq));
+
+        transfer(page_on_demand(self, false), IBV_WR_SEND, KIB);
+    }
 }
 
 static void traffic_follows_the_mapping(void)
@@ -274,6 +290,7 @@ static void bad_advice_is_refused(void)
 }
 
 static const struct test tests[] = {
+    PAIR(a_shared_receive_may_be_on_demand),
     PAIR_EACH(traffic_follows_the_mapping, services),
     PAIR_EACH(a_fault_is_an_error_completion, faults),
     PAIR_EACH(a_send_from_a_hole_fails_on_every_service, services),
