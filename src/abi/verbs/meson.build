@@ -20,6 +20,7 @@ verbs_sources = files(
   'query.c',
   'rates.c',
   'srq.c',
+  'sysfs.c',
   'unsupported.c',
   'views.c',
   'wq.c',
