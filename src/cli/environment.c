@@ -14,7 +14,7 @@
 #include "cli/exec.h"
 #include "cli/product.h"
 #include "device/uplink.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "link/tap/pcap.h"
 #include "sysfs/tree.h"
 

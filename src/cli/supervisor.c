@@ -19,7 +19,7 @@
 #include "cli/exec.h"
 #include "cli/status.h"
 #include "cli/summary.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 
 #define LOG_STEM "check-"
 #define LOG_NAME "/" LOG_STEM "0123456789abcdef"

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "cm/agent.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "link/local/ports.h"
 
 /* Linux's defaults. */

@@ -11,7 +11,7 @@
 
 #include "base/compiler.h"
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 
 #define FILE_NAME "traffic-%u"
 #define FIRST_SLOTS 16

@@ -1,7 +1,7 @@
 shim_sources = files(
   '../base/log.c',
   '../base/system.c',
-  '../link/local/fabric_dir.c',
+  '../link/fabric_dir.c',
   '../link/traffic.c',
   '../sysfs/counters.c',
   '../sysfs/lease.c',

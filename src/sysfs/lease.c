@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "sysfs/layout.h"
 
 #define STAMP "stamp" /* empty until the tree is whole */

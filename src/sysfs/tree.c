@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "sysfs/contents.h"
 #include "sysfs/layout.h"
 #include "sysfs/lease.h"

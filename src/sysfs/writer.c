@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 
 #define FNV_PRIME 0x100000001b3
 #define DIRECTORY_MODE 0755

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "cli/processes.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 
 constexpr uint64_t PATIENCE = 2 * SECOND;
 

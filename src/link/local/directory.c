@@ -15,7 +15,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 
 #define BLOCK_PREFIX "qp-"
 #define LANE_PREFIX "lane-"

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "link/local/hello.h"
 #include "link/local/peer.h"
 #include "link/local/ports.h"

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "link/fabric_dir.h"
 #include "link/local/directory.h"
-#include "link/local/fabric_dir.h"
 #include "link/local/hello.h"
 
 /* So many lanes are asked together, and share one wait. */

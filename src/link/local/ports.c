@@ -7,7 +7,7 @@
 #include <fcntl.h>
 
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "link/local/local.h"
 
 #define ADDRESS_SPAN (INT64_C(1) << 15) /* more than any block, so that locks never touch */

@@ -16,7 +16,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 #include "link/roce/headers.h"
 #include "link/udp/socket.h"
 

@@ -1,4 +1,4 @@
-#include "link/local/fabric_dir.h"
+#include "link/fabric_dir.h"
 
 #include <dirent.h>
 #include <errno.h>
