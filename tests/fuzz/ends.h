@@ -1,6 +1,7 @@
 /* Two contexts that talk to each other, with all that a packet can name. */
 #pragma once
 
+#include "device/ah.h"
 #include "device/mr.h"
 #include "device/steering.h"
 
