@@ -184,8 +184,10 @@ static int enter(struct directory *directory, int dir)
 
     int fd = openat(dir, ".", O_RDONLY | O_CLOEXEC);
     close_if_open(dir);
+    if (fd < 0)
+        return -errno;
 
-    int numbers = fd < 0 ? -errno : fabric_file_open_at(fd, "numbers");
+    int numbers = fabric_file_open_at(fd, "numbers");
     if (numbers < 0) {
         close_if_open(fd);
         return numbers;
