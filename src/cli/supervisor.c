@@ -30,7 +30,8 @@ static void delete_if_abandoned(void *owner, const char *name)
     int dir = *(const int *)owner;
     const char *digits = name + strlen(LOG_STEM);
 
-    if (strlen(name) != strlen(LOG_NAME) - strlen("/") || digits[strspn(digits, "0123456789abcdef")])
+    if (strlen(name) != strlen(LOG_NAME) - strlen("/") ||
+        digits[strspn(digits, "0123456789abcdef")])
         return;
 
     int fd = openat(dir, name, O_RDONLY | O_CLOEXEC);

@@ -1,7 +1,5 @@
 /* A cleaner of /tmp deletes the fabric directory, or a part of it, under running programs. */
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 
@@ -21,19 +19,11 @@ static const struct loss {
     {"the links", "qp-*"}, {"the sockets", "lane-*"},
 };
 
-static int open_in_fabric(const char *name)
-{
-    char path[PATH_MAX];
-
-    (void)snprintf(path, sizeof(path), "%s/%s", fabric_path(), name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 /* The last step of a process's recovery is to listen at its ports. */
 static bool has_listener(void)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_start = INT64_C(1) << 62};
-    int ports = open_in_fabric("ports");
+    int ports = fabric_open("ports", O_RDONLY);
     bool found = ports >= 0 && !fcntl(ports, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 
     (void)close(ports);
@@ -42,10 +32,10 @@ static bool has_listener(void)
 
 static size_t count_held_blocks(void)
 {
-    int numbers = open_in_fabric("numbers");
+    int numbers = fabric_open("numbers", O_RDONLY);
     size_t count = 0;
 
-    for (off_t block = 1; numbers >= 0 && block < 1 << 14; block++) {
+    for (off_t block = 1; numbers >= 0 && block < FABRIC_BLOCKS; block++) {
         struct flock lock = {.l_type = F_WRLCK, .l_start = block, .l_len = 1};
 
         assert_ok(fcntl(numbers, F_OFD_GETLK, &lock));
@@ -55,17 +45,21 @@ static size_t count_held_blocks(void)
     return count;
 }
 
+static void await_recovery(size_t lanes)
+{
+    note("waiting for %zu lanes to come back", lanes);
+    while (fabric_count("lane-*") < lanes || fabric_count("qp-*") < lanes || !has_listener() ||
+           count_held_blocks() < lanes)
+        usleep(10000);
+}
+
+/* Each lane here has one block of numbers. */
 static void delete_and_await_recovery(const char *names)
 {
-    size_t blocks = count_held_blocks();
-    size_t lanes = fabric_count("lane-*");
-    bool listened = has_listener();
+    size_t lanes = count_held_blocks();
 
     fabric_delete(names);
-    note("waiting for %zu lanes to come back", lanes);
-    while (fabric_count("lane-*") < lanes || fabric_count("qp-*") < blocks ||
-           has_listener() < listened || count_held_blocks() < blocks)
-        usleep(10000);
+    await_recovery(lanes);
 }
 
 /* What the survivor has from before. */
@@ -162,11 +156,29 @@ static void an_earlier_process_finds_everything(void)
     meet_the_survivor();
 }
 
+static void numbers_that_another_took_come_back_when_it_goes(void)
+{
+    start_survivor();
+
+    size_t lanes = count_held_blocks();
+    peer_stop();
+    fabric_delete("*");
+
+    int numbers = fabric_take_all_numbers();
+    peer_continue();
+    while (fabric_count("lane-*") < lanes)
+        usleep(10000);
+    assert_int_equal(fabric_count("qp-*"), 0);
+    assert_ok(close(numbers));
+    await_recovery(lanes);
+    meet_the_survivor();
+}
+
 static uint64_t packets_counted(void)
 {
     uint64_t counts[32];
     uint64_t sum = 0;
-    int file = open_in_fabric("traffic-0");
+    int file = fabric_open("traffic-0", O_RDONLY);
 
     while (read(file, counts, sizeof(counts)) > 0)
         sum += counts[1];
@@ -197,12 +209,13 @@ static void connections_never_notice(void)
 static void systemd_is_told_to_keep_off(void)
 {
     endpoint_loopback(SETUP());
-    assert_fails(flock(open_in_fabric("."), LOCK_EX | LOCK_NB), -1, EWOULDBLOCK);
+    assert_fails(flock(fabric_open(".", O_RDONLY), LOCK_EX | LOCK_NB), -1, EWOULDBLOCK);
 }
 
 static const struct test tests[] = {
     TEST_EACH(a_later_process_finds_everything, OWN_PEERS, losses),
     TEST(an_earlier_process_finds_everything, OWN_PEERS),
+    TEST(numbers_that_another_took_come_back_when_it_goes, OWN_PEERS),
     TEST(connections_never_notice, PEER_PROCESS),
     SOLO(systemd_is_told_to_keep_off),
 };

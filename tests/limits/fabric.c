@@ -1,5 +1,6 @@
 #include "fabric.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
 #include <limits.h>
@@ -7,7 +8,7 @@
 
 #include "harness/harness.h"
 
-const char *fabric_path(void)
+static const char *fabric_path(void)
 {
     const char *path = getenv("SOFTHCA_FABRIC");
 
@@ -49,4 +50,21 @@ void fabric_delete(const char *names)
         if (nftw(found.gl_pathv[i], delete_entry, 16, FTW_DEPTH | FTW_PHYS))
             assert_int_equal(errno, ENOENT);
     globfree(&found);
+}
+
+int fabric_open(const char *name, int flags)
+{
+    char path[PATH_MAX];
+
+    (void)snprintf(path, sizeof(path), "%s/%s", fabric_path(), name);
+    return open(path, flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+}
+
+int fabric_take_all_numbers(void)
+{
+    struct flock all = {.l_type = F_WRLCK, .l_len = FABRIC_BLOCKS};
+    int numbers = fabric_open("numbers", O_RDWR | O_CREAT);
+
+    assert_ok(fcntl(numbers, F_OFD_SETLK, &all));
+    return numbers;
 }

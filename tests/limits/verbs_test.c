@@ -1,9 +1,6 @@
 /* Verbs while a resource runs out: each failure has the right errno, leaks nothing, and leaves the
  * context as good as it was. */
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "fabric.h"
 #include "harness/harness.h"
@@ -173,12 +170,8 @@ static void a_fabric_runs_out_of_numbers(void)
     struct ibv_cq *cq = new_cq(1);
     struct ibv_qp_init_attr init = {.qp_type = IBV_QPT_RC, .send_cq = cq, .recv_cq = cq};
     struct ibv_pd *pd = new_pd();
-    char path[PATH_MAX];
+    int numbers = fabric_take_all_numbers();
 
-    /* As 16,384 contexts would hold them. */
-    (void)snprintf(path, sizeof(path), "%s/numbers", fabric_path());
-    int numbers = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    assert_ok(fcntl(numbers, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1 << 14}));
     assert_fails(ibv_create_qp(pd, &init), nullptr, ENOMEM);
     assert_ok(close(numbers));
 
