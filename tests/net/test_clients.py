@@ -39,7 +39,7 @@ UNDER_LOSS = {
     "verbs/stream": [],
     "verbs/transfer": [*RELIABLE, "!*each_path_mtu"],
     # A QP that refuses a request says so only once, as on hardware.
-    "verbs/xrc": ["every_operation*"],
+    "verbs/xrc": ["every_operation*", "one_file*"],
     "efa/transfer": RELIABLE,
 }
 

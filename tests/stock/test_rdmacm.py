@@ -146,8 +146,10 @@ class Qperf(Checks):
         command = [*network.enter, *launcher, "qperf", "--listen_port", port]
         # With the connection manager it frees its MR under a busy QP, which is rightly reported.
         tidy = "--use_cm" not in options
-        _, client = run_in_turn(command, lambda server: has_tcp_listener(server, port),
-                                [*command, HOST, "--time", 1, *options, test, "quit"], tidy)
+        server, client = run_in_turn(command, lambda server: has_tcp_listener(server, port),
+                                     [*command, HOST, "--time", 1, *options, test, "quit"], tidy)
+        for line in re.findall(r"(?m)^softhca: .*", server.stderr + client.stderr):
+            self.assertIn("was deregistered", line)
         self.assertRegex(client.stdout, rf"\A{test}:\n( +\w+ += +[\d.]*[1-9].*\n)+quit:\n\Z")
         self.assertEqual(re.sub(r"(?m)^softhca: .*\n", "", client.stderr), "")
         assert_crossed(launcher, 1)
