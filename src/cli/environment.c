@@ -194,7 +194,7 @@ static bool has_hns_device(void)
     int count = *get(SETTING_DEVICES) ? model_parse_list(get(SETTING_DEVICES), devices) : 0;
 
     for (int i = 0; i < count; i++)
-        if (!strcmp(devices[i]->name, "hns"))
+        if (devices[i]->vendor_api == VENDOR_API_HNS)
             return true;
     return false;
 }

@@ -1,3 +1,4 @@
+/* Turns send requests into packets. */
 #include "link/local/local.h"
 #include "transport/payloads.h"
 #include "transport/roles.h"

@@ -1,3 +1,4 @@
+/* Polling: emptying the rings from peers, and hearing how far they have got with ours. */
 #include <string.h>
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+/* Filling the ring to a peer, and learning what became of each packet. */
 #include "link/local/peer.h"
 
 #define PREFETCH_DISTANCE 8

@@ -1,3 +1,4 @@
+/* Gathers datagrams into trains, and gives those to the wire. */
 #include "base/clock.h"
 #include "link/roce/state.h"
 
