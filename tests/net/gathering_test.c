@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -59,13 +60,12 @@ static const struct call {
     unsigned number;
 } splicing_calls[] = {{"pipe2", SYS_pipe2}, {"vmsplice", SYS_vmsplice}, {"splice", SYS_splice}};
 
-/* As some container runtimes do. */
-static void forbid(unsigned number)
+static void forbid(unsigned number, unsigned penalty)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, penalty),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
 
@@ -74,14 +74,10 @@ static void forbid(unsigned number)
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ARRAY_SIZE(steps), steps}));
 }
 
-static void a_long_write_arrives_without_splicing(void)
+static void write_a_megabyte(void)
 {
-    const struct call *row = test_row();
-
-    if (is_responder())
-        forbid(row->number);
-
     struct endpoint *self = endpoint_connect(SETUP());
+
     if (is_responder()) {
         fill(self->buffer, MIB, 1);
         post_send(self, .opcode = IBV_WR_RDMA_WRITE, .length = MIB);
@@ -91,10 +87,30 @@ static void a_long_write_arrives_without_splicing(void)
     expect_pattern(self->buffer, MIB, 1);
 }
 
+/* Some container runtimes refuse these calls. */
+static void a_long_write_arrives_without_splicing(void)
+{
+    const struct call *row = test_row();
+
+    if (is_responder())
+        forbid(row->number, SECCOMP_RET_ERRNO | EPERM);
+    write_a_megabyte();
+}
+
+static void an_old_kernel_is_given_nothing_to_splice(void)
+{
+    if (is_responder()) {
+        assert_true(personality(UNAME26) >= 0);
+        forbid(SYS_splice, SECCOMP_RET_KILL_PROCESS);
+    }
+    write_a_megabyte();
+}
+
 static const struct test tests[] = {
     TEST(a_write_that_gets_no_reply_completes, PEER_PROCESS),
     TEST(the_end_of_a_burst_needs_no_further_call, PEER_PROCESS),
     TEST_EACH(a_long_write_arrives_without_splicing, PEER_PROCESS, splicing_calls),
+    TEST(an_old_kernel_is_given_nothing_to_splice, PEER_PROCESS),
 };
 
 int main(int argc, char **argv)

@@ -33,8 +33,7 @@ struct wire {
     void (*note_stray)(struct wire *wire);
     uint64_t (*now)(struct wire *wire);
     uint32_t longest_train; /* in datagrams */
-    /* Returns all the slots, in fresh memory, or NULL. The earlier ones may no longer be touched.
-     */
+    /* Returns all the slots, in fresh memory, or NULL. The earlier ones are gone. */
     uint8_t *(*renew_slots)(struct wire *wire);
     /* As in struct link. */
     struct saboteur *saboteur;

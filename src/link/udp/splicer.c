@@ -2,8 +2,10 @@
  * first. One that is spliced through a pipe keeps our pages instead. MSG_ZEROCOPY would still be
  * copied on the way to a container. */
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -27,13 +29,22 @@ void splicer_close(struct splicer *splicer)
     pages_free(splicer->slots, SLOTS_BYTES);
 }
 
+/* Before Linux 6.5, a splice into an IPv6 socket ends the message after its first page. That sends
+ * part of a datagram, so we cannot find out by trying. */
+static bool kernel_splices_trains(void)
+{
+    struct utsname system;
+
+    return !uname(&system) && strverscmp(system.release, "6.5") >= 0;
+}
+
 /* The kernel keeps those of the old pages that it is using. */
 uint8_t *splicer_renew_slots(struct wire *wire)
 {
     struct splicer *splicer = &udp_of(wire)->splicer;
 
     pages_free(splicer->slots, SLOTS_BYTES);
-    splicer->slots = pages_alloc(SLOTS_BYTES);
+    splicer->slots = kernel_splices_trains() ? pages_alloc(SLOTS_BYTES) : nullptr;
     /* The kernel then counts one reference for a train, and not sixteen. */
     if (splicer->slots)
         syscall(SYS_madvise, splicer->slots, SLOTS_BYTES, MADV_HUGEPAGE);
