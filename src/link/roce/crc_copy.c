@@ -9,6 +9,7 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#include <sys/platform/x86.h>
 
 #define STRANDS 8
 #define BLOCK (STRANDS * sizeof(__m128i))
@@ -63,8 +64,7 @@ static ALWAYS_INLINE __m128i move_vector(uint8_t *to, const uint8_t *from, size_
 uint32_t crc_copy(uint32_t crc, uint8_t *to, const uint8_t *from, size_t length)
 {
 #ifdef __x86_64__
-    if (length && length % BLOCK == 0 && __builtin_cpu_supports("avx") &&
-        __builtin_cpu_supports("pclmul"))
+    if (length && length % BLOCK == 0 && CPU_FEATURE_ACTIVE(AVX) && CPU_FEATURE_ACTIVE(PCLMULQDQ))
         return copy_blocks(crc, to, from, length);
 #endif
     return libdeflate_crc32(crc, memcpy(to, from, length), length);
