@@ -15,6 +15,7 @@
 #define COUNTER 2
 #define SEAT(thread) (3 + thread)
 #define WORDS 5
+#define BUFFERED 5
 
 byte holders, entries;
 

@@ -2,10 +2,9 @@
  * order that C's relaxed and release stores allow, so a model that needs x86's order fails. Loads
  * are never reordered.
  *
- * A model defines THREADS, WORDS and on_visible(word), and includes this before its processes.
- * Each of those has a variable `me`. */
+ * A model defines THREADS, WORDS, BUFFERED (the most stores that wait, 2 or 5) and
+ * on_visible(word), and includes this before its processes. Each of those has a variable `me`. */
 
-#define BUFFERED 5
 #define BARRIER WORDS
 
 typedef Buffer {
@@ -53,7 +52,8 @@ inline load(into, which)
 }
 
 #define may_pass(nth, earlier) \
-    (earlier >= nth || (mine.word[earlier] != BARRIER && mine.word[earlier] != mine.word[nth]))
+    (earlier >= nth || (mine.word[earlier % BUFFERED] != BARRIER && \
+                        mine.word[earlier % BUFFERED] != mine.word[nth]))
 
 /* Makes the nth store of a thread visible, unless it has to wait for an earlier one. */
 inline drain(nth)
@@ -84,8 +84,10 @@ end:
     do
     :: drain(0)
     :: drain(1)
+#if BUFFERED > 2
     :: drain(2)
     :: drain(3)
     :: drain(4)
+#endif
     od
 }

@@ -20,6 +20,7 @@
 #define PLACING 3
 #define REGION(address) (3 + address)
 #define WORDS 6
+#define BUFFERED 5
 
 bool revoked;
 

@@ -14,7 +14,7 @@ class Models(Case):
         """What the verifier prints after a search of every state, or at the first error."""
         output("spin", *(f"-D{flaw}" for flaw in flaws), "-a", model, cwd=self.dir)
         output("cc", "-w", "-DSAFETY", "-DNOFAIR", "-o", "pan", "pan.c", cwd=self.dir)
-        report = run(self.dir / "pan", "-m1000000", "-n", "-w22", cwd=self.dir).stdout
+        report = run(self.dir / "pan", "-m10000", "-n", "-w22", cwd=self.dir).stdout
         self.assertNotIn("max search depth too small", report)
         return report
 

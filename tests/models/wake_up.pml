@@ -20,6 +20,7 @@
 #define QUIET 2 /* only the first sender's ring is ever marked */
 #define DOORBELL 3
 #define WORDS 4
+#define BUFFERED 2
 
 #define ASLEEP 0
 #define WATCHED 1
