@@ -28,6 +28,7 @@ foreach name : [
   'udp_add_numbers',
   'udp_close',
   'udp_open',
+  'udp_restore_roll',
   'wait_step',
 ]
   fuzz_link_args += '-Wl,--wrap=' + name

@@ -86,10 +86,11 @@ static post_fault set_buffer(struct end *end, enum pairing pairing, struct send_
             write_tag(end, message);
         take_head(message, length);
     }
-    if (limits_for(end->qps[pairing], request)->sges == 1)
+    /* Only a write from one piece can take the shortcut. */
+    bool whole = length % 8 == 0 || limits_for(end->qps[pairing], request)->sges == 1;
+    if (whole)
         sges[0].length = length;
-    return request_set_sges(end->qps[pairing], request, sges,
-                            limits_for(end->qps[pairing], request)->sges);
+    return request_set_sges(end->qps[pairing], request, sges, whole ? 1 : 2);
 }
 
 static post_fault describe(struct end *end, enum pairing pairing, struct send_request *request)

@@ -28,6 +28,7 @@ struct endpoint {
 STAND_IN(udp_open);
 STAND_IN(udp_close);
 STAND_IN(udp_add_numbers);
+STAND_IN(udp_restore_roll);
 
 static struct list on_the_way = {&on_the_way, &on_the_way};
 static struct list arrived = {&arrived, &arrived};
@@ -253,5 +254,9 @@ void __wrap_udp_close(struct wire *wire)
 }
 
 void __wrap_udp_add_numbers(struct wire *wire [[maybe_unused]], uint32_t first [[maybe_unused]])
+{
+}
+
+void __wrap_udp_restore_roll(struct wire *wire [[maybe_unused]])
 {
 }
