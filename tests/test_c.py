@@ -16,7 +16,8 @@ THREADED = {
     "tests/verbs/revocation": ["*deregistration*", "*destruction, short*"],
     "tests/verbs/thread": ["!threads_share*", "threads_share*(one process)"],
     "tests/cm/channel": [],
-    "tests/cm/destroy": [],
+    # That case needs its thread to run within half a second.
+    "tests/cm/destroy": ["!an_event_thread_gets_the_event_that_it_polled"],
     "tests/cm/load": [],
     "tests/cm/migrate": [],
 }
