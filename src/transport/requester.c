@@ -57,6 +57,15 @@ void requester_start(struct queue_pair *qp, struct send_request *request, uint32
     requester->started++;
 }
 
+/* A program expects the completion of its send before that of the reply. */
+static ALWAYS_INLINE bool verdict_can_wait(const struct send_request *request)
+{
+    const struct operation *operation = &operations[request->op];
+
+    return operation->shape != SHAPE_DATA ||
+           (operation->packet_op == PACKET_SEND && !(request->flags & WORK_SIGNALED));
+}
+
 static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
                                              struct send_request *request, bool simple)
 {
@@ -76,10 +85,7 @@ static ALWAYS_INLINE struct piece next_piece(const struct queue_pair *qp,
     if ((marks & PACKET_RC) && (simple || piece.bytes <= piece.link->max_payload ||
                                 likely(!qp->pacing) || pacing_needs_answer(qp)))
         piece.flags |= PACKET_WANTS_VERDICT;
-    /* A program expects the completion of its send before that of the reply. */
-    if (simple && (operation->shape != SHAPE_DATA ||
-                   (operation->packet_op == PACKET_SEND && !(request->flags & WORK_SIGNALED))))
-        piece.flags |= PACKET_UNHURRIED;
+    piece.flags |= simple && verdict_can_wait(request) ? PACKET_UNHURRIED : 0;
     if (operation->shape != SHAPE_DATA) {
         piece.flags |= PACKET_FIRST | PACKET_LAST | PACKET_TARGETED | PACKET_WANTS_VERDICT;
         piece.payload += is_atomic(request->op) ? sizeof(struct atomic_operands) : 0;
