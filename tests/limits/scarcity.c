@@ -119,24 +119,32 @@ static struct statvfs room_on_disk(unsigned amount)
     return room;
 }
 
-/* Without a name, so that it goes when it is closed. */
-static int new_ballast_file(void)
-{
-    int file = openat(disk, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRWXU);
-
-    assert_return_code(file, errno);
-    return file;
-}
-
 static int disk_ballast[1024];
 static unsigned disk_ballast_count;
 
+/* Without a name, so that it goes when it is closed. False if the disk is full: the other process
+ * may take some of it at any time. */
+static bool add_ballast_file(void)
+{
+    int file = openat(disk, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRWXU);
+
+    if (file < 0 && errno == ENOSPC)
+        return false;
+    assert_return_code(file, errno);
+    disk_ballast[disk_ballast_count++] = file;
+    return true;
+}
+
 static void ration_blocks(unsigned amount)
 {
-    struct statvfs room = room_on_disk(amount);
+    assert_true(add_ballast_file());
+    for (;;) {
+        struct statvfs room = room_on_disk(amount);
 
-    disk_ballast[disk_ballast_count++] = new_ballast_file();
-    assert_ok(fallocate(disk_ballast[0], 0, 0, (off_t)((room.f_bavail - amount) * room.f_bsize)));
+        if (!fallocate(disk_ballast[0], 0, 0, (off_t)((room.f_bavail - amount) * room.f_bsize)))
+            return;
+        assert_int_equal(errno, ENOSPC);
+    }
 }
 
 static void ration_inodes(unsigned amount)
@@ -144,8 +152,8 @@ static void ration_inodes(unsigned amount)
     size_t count = room_on_disk(amount).f_favail - amount;
 
     assert_true(count <= ARRAY_SIZE(disk_ballast));
-    while (disk_ballast_count < count)
-        disk_ballast[disk_ballast_count++] = new_ballast_file();
+    while (disk_ballast_count < count && add_ballast_file())
+        continue;
 }
 
 static void lift_disk(void)

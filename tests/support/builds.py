@@ -57,7 +57,7 @@ def main():
 def sanitized():
     """Everything under AddressSanitizer and UndefinedBehaviorSanitizer."""
     return _build(_main_dir / "sanitized", "-Db_sanitize=address,undefined", "-Db_lto=false",
-                  "-Doptimization=1")
+                  "-Doptimization=1", "-Ddebug=false", "-Dc_args=-g1")
 
 
 @functools.cache

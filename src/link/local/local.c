@@ -50,14 +50,18 @@ static uint64_t reach(struct link *link, uint32_t number)
 static enum whereabouts look_for(struct link *link, uint32_t number)
 {
     struct local_link *local = local_of(link);
+    uint32_t block = (number & QPN_MASK) / BLOCK_NUMBERS;
 
-    if (local_route(local, number) || peer_find(local, number))
+    if (local_route(local, number))
+        return OWNER_PRESENT;
+    /* A dying process closes its sockets one by one, and might still take a call. */
+    if (local->departed && directory_find_owner(&local->directory, block) == local->departed)
+        return OWNER_GONE;
+    if (peer_find(local, number))
         return OWNER_PRESENT;
     if (is_shortage(errno))
         return OWNER_OUT_OF_REACH;
-    return directory_had_owner(&local->directory, (number & QPN_MASK) / BLOCK_NUMBERS)
-               ? OWNER_GONE
-               : OWNER_UNKNOWN;
+    return directory_had_owner(&local->directory, block) ? OWNER_GONE : OWNER_UNKNOWN;
 }
 
 static bool is_taken(struct link *link, uint32_t number)

@@ -175,6 +175,8 @@ static void say_goodbye(struct local_link *local, struct peer *peer)
         if (local->routes[block] == peer)
             local->routes[block] = nullptr;
     peer->id = 0;
+    if (peer->out.judged || peer->in.consumed)
+        local->departed = id;
     sending_drop_all(local, peer);
     peer_free(local, peer, false);
     if (id)
