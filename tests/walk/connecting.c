@@ -16,10 +16,12 @@ static void create_qp(struct end *end)
     bool shares = terms->longest <= SRQ_LONGEST && one_in(4);
 
     end->qp = (struct queue_pair){.terms = *terms};
+    pthread_rwlock_rdlock(&exec_gate);
     end->qp.endpoint = endpoint_open(SETUP(.type = terms->type, .depth = terms->depth, .sges = SGES,
                                            .inline_bytes = INLINE_BYTES, .extended = one_in(3),
                                            .pd = kit->pd, .send_cq = kit->cq, .recv_cq = kit->cq,
                                            .srq = shares ? kit->shared.srq : nullptr));
+    pthread_rwlock_unlock(&exec_gate);
     end->qp.endpoint->qp->qp_context = &end->qp;
 }
 

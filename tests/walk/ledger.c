@@ -7,6 +7,7 @@
 
 struct ledger *ledger;
 uint32_t this_life;
+pthread_rwlock_t exec_gate = PTHREAD_RWLOCK_INITIALIZER;
 
 static void map(int descriptor)
 {

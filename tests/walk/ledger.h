@@ -2,6 +2,7 @@
  * sequentially consistent: whoever sees a mark sees all that was written before it. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
@@ -71,6 +72,9 @@ void ledger_map(int descriptor);
 
 /* A life's name is never 0. */
 extern uint32_t this_life;
+/* Linux fails pthread_create() with EAGAIN while another thread execs. So that one holds this, and
+ * whatever may start a thread shares it. */
+extern pthread_rwlock_t exec_gate;
 #define LIFE_FORMAT "%u.%u"
 #define LIFE_ARGUMENTS(life) (life) % MAX_PROCESSES, (life) / MAX_PROCESSES
 

@@ -65,6 +65,7 @@ static bool await_succession(void)
 /* Returns only in an heir. */
 static void be_a_child(void)
 {
+    exec_gate = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
     dice_seed(roll_word(), 0);
     if (one_in(2) && await_succession()) {
         walker_disinherit(walkers);
@@ -107,8 +108,10 @@ static void leave(enum order order)
         return;
     life_log("%s", order == EXEC ? "execs" : order == EXIT ? "exits" : "closes and exits");
     count(order == EXEC ? EXECS : EXITS);
-    if (order == EXEC)
+    if (order == EXEC) {
+        pthread_rwlock_wrlock(&exec_gate);
         life_exec(ledger_descriptor, seat);
+    }
     if (order == EXIT)
         exit(EXIT_SUCCESS);
     closing = true;
@@ -187,8 +190,10 @@ static bool live(bool is_heir)
     uint32_t thread_count = seat->threads = 1 + roll(ledger->options.threads);
     life_log("begins%s, with %u threads%s", is_heir ? " as an heir" : "", thread_count,
              shared_context ? " on one context" : "");
+    pthread_rwlock_rdlock(&exec_gate);
     for (uint32_t i = 1; i < thread_count; i++)
         threads[i] = thread_start(run_thread, &walkers[i]);
+    pthread_rwlock_unlock(&exec_gate);
     if (walk(walkers))
         return true;
     for (uint32_t i = 1; i < thread_count; i++)
