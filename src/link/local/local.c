@@ -54,9 +54,10 @@ static enum whereabouts look_for(struct link *link, uint32_t number)
 
     if (local_route(local, number))
         return OWNER_PRESENT;
-    /* A dying process closes its sockets one by one, and might still take a call. */
+    /* A dying process closes its sockets one by one, and might still take a call. The next request
+     * would then follow that route, and fail as one to a peer that lives. */
     if (local->departed && directory_find_owner(&local->directory, block) == local->departed)
-        return OWNER_GONE;
+        return directory_block_is_held(&local->directory, block) ? OWNER_PRESENT : OWNER_GONE;
     if (peer_find(local, number))
         return OWNER_PRESENT;
     if (is_shortage(errno))

@@ -133,7 +133,7 @@ struct local_link {
     atomic_bool starved; /* a caller could not be accepted */
     uint64_t nonce;      /* shows a peer that it has opened our memory */
     uint32_t peers_met;
-    uint64_t departed; /* the id of the latest peer to hang up after some traffic */
+    uint64_t departed; /* the id of the latest peer that hung up */
     struct obeyer {
         void (*obey)(void *owner, void *page);
         void *owner;

@@ -175,8 +175,6 @@ static void say_goodbye(struct local_link *local, struct peer *peer)
         if (local->routes[block] == peer)
             local->routes[block] = nullptr;
     peer->id = 0;
-    if (peer->out.judged || peer->in.consumed)
-        local->departed = id;
     sending_drop_all(local, peer);
     peer_free(local, peer, false);
     if (id)
@@ -270,6 +268,8 @@ static void listen_to(struct local_link *local, struct peer *peer)
         hello = our_hello(local);
         hello_send(peer->socket, &hello, nullptr);
     }
+    if (error == -EPIPE && peer->id)
+        local->departed = peer->id;
     if (error && error != -EAGAIN) {
         report(error);
         say_goodbye(local, peer);
