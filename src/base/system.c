@@ -207,18 +207,27 @@ uint64_t random_u64(void)
     return value;
 }
 
+/* Naps grow with the wait. Or hundreds of waiters would keep the processors from those that they
+ * wait for, as when that many processes join a fabric at once. */
 void wait_step(unsigned *steps)
 {
     enum {
         SPINS = 100,
-        YIELDS = 100
+        YIELDS = 100,
+        NAPS_PER_DOUBLING = 16,
+        LAST_STEP = SPINS + YIELDS + 10 * NAPS_PER_DOUBLING
     };
-    struct timespec nap = clock_timespec(50 * MICROSECOND);
+    unsigned step = *steps;
 
-    if (*steps >= SPINS + YIELDS)
+    *steps += step < LAST_STEP;
+    if (step >= SPINS + YIELDS) {
+        struct timespec nap =
+            clock_timespec(50 * MICROSECOND << (step - SPINS - YIELDS) / NAPS_PER_DOUBLING);
+
         syscall(SYS_nanosleep, &nap, nullptr);
-    else if ((*steps)++ >= SPINS)
+    } else if (step >= SPINS) {
         sched_yield();
-    else
+    } else {
         cpu_relax();
+    }
 }
