@@ -217,6 +217,7 @@ void wait_step(unsigned *steps)
         NAPS_PER_DOUBLING = 16,
         LAST_STEP = SPINS + YIELDS + 10 * NAPS_PER_DOUBLING
     };
+    static_assert(STEPS_OF_A_SHORT_WAIT == SPINS + YIELDS + 7 * NAPS_PER_DOUBLING);
     unsigned step = *steps;
 
     *steps += step < LAST_STEP;

@@ -64,6 +64,8 @@ uint64_t random_u64(void);
 
 /* One step of waiting for another thread or process; `steps` counts those made so far. */
 void wait_step(unsigned *steps);
+/* A tenth of a second's worth, for a lock that the caller may itself hold. */
+#define STEPS_OF_A_SHORT_WAIT 312
 
 static inline int cancellation_defer(void)
 {

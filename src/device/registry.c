@@ -14,9 +14,6 @@
 #include "device/qp.h"
 #include "device/taps.h"
 
-/* Steps of waiting for a lock that the exiting thread may itself hold: tens of milliseconds. */
-#define PATIENCE_AT_EXIT 1000
-
 /* By these, another process can tell that a descriptor is a context's. */
 #define IDENTITY_SEALS (F_SEAL_SEAL | F_SEAL_GROW)
 
@@ -128,7 +125,7 @@ static void finish_work_in_hand(void (*last_step)(struct context *context))
     list_for_each (node, &contexts) {
         struct lane *lane = &context_at(node)->lane;
 
-        for (unsigned tries = 0, steps = 0; tries < PATIENCE_AT_EXIT; tries++, wait_step(&steps)) {
+        for (unsigned steps = 0; steps < STEPS_OF_A_SHORT_WAIT; wait_step(&steps)) {
             if (lock_try(&lane->lock)) {
                 last_step(context_at(node));
                 lock_release(&lane->lock);

@@ -9,8 +9,6 @@
 /* How many destroyed views stay readable, and how many closed contexts stay usable. */
 #define MOST_BURIED 65536
 #define MOST_REMAINS 64
-/* Steps of waiting for the lock, which the caller may itself hold. */
-#define PATIENCE 1000
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list living = {&living, &living};
@@ -122,7 +120,7 @@ bool ledger_search(bool among_buried, bool (*visit)(struct record *record, void 
 
 bool ledger_is_searchable(void)
 {
-    for (unsigned tries = 0, steps = 0; tries < PATIENCE; tries++, wait_step(&steps)) {
+    for (unsigned steps = 0; steps < STEPS_OF_A_SHORT_WAIT; wait_step(&steps)) {
         if (!pthread_mutex_trylock(&lock)) {
             pthread_mutex_unlock(&lock);
             return true;
