@@ -3,9 +3,8 @@
 import os
 import shutil
 import socket
-import subprocess
 
-from support import builds
+from support import builds, namespaces
 from support.process import Process, assert_silent
 
 # Nobody has these, and two runs of the tests seldom have the same.
@@ -62,14 +61,8 @@ class Sandbox:
             echo ready
             exec cat
         """
-        holder = subprocess.Popen([*unshare("--mount"), "sh", "-ec", script, files],
-                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                  stderr=subprocess.STDOUT, text=True)
-        case.addCleanup(holder.communicate)
-        answer = holder.stdout.readline().strip()
-        if answer != "ready":
-            raise builds.lacking(f"needs a mount namespace: {answer}")
-        self._holder = holder.pid
+        self._holder = namespaces.hold(case, [*unshare("--mount"), "sh", "-ec", script, files],
+                                       "a mount namespace")
         self._case = case
 
     def enter(self, user=USER):

@@ -4,9 +4,8 @@ Launchers talk to every address that they find, servers have fixed ports, and li
 loopback. In here none of that depends on the machine, or reaches beyond it."""
 
 import os
-import subprocess
 
-from support import builds
+from support import namespaces
 
 ADDRESS = "198.51.100.1"
 # The name is one that resolves in here, whatever the machine's own resolves to.
@@ -30,11 +29,6 @@ class Network:
     def __init__(self, case):
         create = ["--user", "--map-current-user", "--keep-caps"] if os.geteuid() else []
         join = ["--user", "--preserve-credentials"] if os.geteuid() else []
-        holder = subprocess.Popen(["unshare", *create, "--net", "--uts", "sh", "-ec", SET_UP],
-                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                  stderr=subprocess.STDOUT, text=True)
-        case.addCleanup(holder.communicate)
-        answer = holder.stdout.readline().strip()
-        if answer != "ready":
-            raise builds.lacking(f"needs a network namespace with a veth pair: {answer}")
-        self.enter = ["nsenter", "--target", holder.pid, *join, "--net", "--uts", "--"]
+        holder = namespaces.hold(case, ["unshare", *create, "--net", "--uts", "sh", "-ec", SET_UP],
+                                 "a network namespace with a veth pair")
+        self.enter = ["nsenter", "--target", holder, *join, "--net", "--uts", "--"]
