@@ -131,7 +131,7 @@ static NOINLINE int post_any_sends(struct qp *self, struct ibv_send_wr *wr,
     return post_sends(self, wr, bad_wr, ANY_LIST);
 }
 
-/* The two usual calls are each compiled on their own, which leaves out a third of the work. */
+/* The two usual calls are each compiled on their own, which leaves out a quarter of the work. */
 int op_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
     struct qp *self = VIEW(qp, qp)->qp;
