@@ -144,6 +144,8 @@ static bool try_to_connect(const struct sweep *sweep)
 
     if (is_requester())
         sweep_impose(sweep);
+    /* Or the responder might make the fabric's files first, and a full disk fail nothing. */
+    barrier();
 
     int ours = start(&side);
     for (;; turns++) {

@@ -190,7 +190,7 @@ void scarcity_prepare(void)
     pthread_attr_t attributes;
 
     if (!getenv(SMALL_DISK))
-        skip_because("needs the sandbox of test_exhaustion.py");
+        skip_because("needs the sandbox of test_programs.py");
     disk = open(getenv(SMALL_DISK), O_RDONLY | O_CLOEXEC);
     fabric_delete("*");
     grow_stack();
