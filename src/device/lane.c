@@ -277,6 +277,9 @@ NOINLINE void lane_keep_house(struct lane *lane)
             lane->crowded = CROWDED_YIELDS;
         else if (lane->crowded)
             lane->crowded--;
+        /* Or the poll's answer would be as old as the yield was long. */
+        if (lane->crowded == CROWDED_YIELDS)
+            lane->busy = lane_poll_links(lane, true);
         now = lane->idle_since;
     }
     lane->housekeeping_at = now;

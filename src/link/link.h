@@ -125,6 +125,8 @@ struct link_neighbour_ops {
     bool (*is_taken)(struct link *link, uint32_t number);
     /* Whether its owner lives, and has yet to take what it was sent. */
     bool (*is_behind)(struct link *link, uint32_t number);
+    /* Its owner's next poll hears of all that we have taken from it, as if it were thorough. */
+    void (*acknowledge)(struct link *link, uint32_t number);
 };
 
 /* Writes that the initiator places itself. */

@@ -120,6 +120,16 @@ static void reset(struct queue_pair *qp)
     figures_clear(qp);
 }
 
+/* No packet will bring the peer its last acknowledgements, and news of our leaving, which may come
+ * another way, must not overtake them. */
+static void take_leave(const struct queue_pair *qp)
+{
+    struct link *link = qp->link;
+
+    if (link && link->neighbours)
+        link->neighbours->acknowledge(link, qp->settings.dest_qpn);
+}
+
 void qp_enter_state(struct queue_pair *qp, enum qp_state state)
 {
     /* Both were earned under the old settings. */
@@ -127,8 +137,10 @@ void qp_enter_state(struct queue_pair *qp, enum qp_state state)
     qp->requester.confirmed = false;
 
     if (state == QP_RESET) {
+        take_leave(qp);
         reset(qp);
     } else if (state == QP_ERROR) {
+        take_leave(qp);
         qp->responder.owed = 0;
         qp_fail(qp);
     } else {

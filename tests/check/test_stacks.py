@@ -1,9 +1,8 @@
 """Correct programs, of the kinds that come closest to each rule."""
 
 from check.test_findings import FAILED_CHECK
-from stacks import mpi, system
+from stacks import mpi, system, test_libfabric
 from stacks.base import StackCase
-from stacks.test_libfabric import PORT as LIBFABRIC_PORT
 from stacks.test_ucx import PERFTEST_PORT
 from stock.pair import has_rdma_listener, has_tcp_listener, run_in_turn, run_pair
 from support.case import add_test
@@ -21,8 +20,10 @@ class Silence(StackCase):
 
     def check_pair(self, port, *words, **options):
         command = [*self.isolated, *self.checked(), *words]
-        self.assert_content(*run_in_turn(command, lambda server: has_tcp_listener(server, port),
-                                         [*command, HOST], **options))
+        server, client = run_in_turn(command, lambda server: has_tcp_listener(server, port),
+                                     [*command, HOST], **options)
+        self.assert_content(server, client)
+        return client
 
     def test_a_packages_leak_counts_on_request(self):
         """ib_atomic_lat's server destroys nothing."""
@@ -41,8 +42,9 @@ class Silence(StackCase):
                         "-w", 5, env={"UCX_TLS": "rc"})
 
     def test_libfabric(self):
-        self.check_pair(LIBFABRIC_PORT, "fi_pingpong", "-c", "-p", "verbs;ofi_rxm", "-e", "rdm",
-                        "-S", 65536)
+        client = self.check_pair(test_libfabric.PORT, "fi_pingpong", "-c", "-p", "verbs;ofi_rxm",
+                                 "-e", "rdm", "-S", 65536, excuse=test_libfabric.LAST_SEND_FLUSHED)
+        self.assertRegex(client.stdout, test_libfabric.row_pattern("64k"), client)
 
     def test_mpi(self):
         job = mpi.mpich().using(mpi.over_ucx("rc")).run(

@@ -9,6 +9,12 @@ from support.counters import assert_crossed
 PORT = 47592
 # By default it makes 10 round trips of each size, up to 1 MiB or the endpoint's limit.
 SIZES = {"1k": 1 << 10, "4k": 4 << 10, "1m": 1 << 20}
+# docs/recipes.md says why RxM may end so, after its last row.
+LAST_SEND_FLUSHED = r"\[error\] \S+: cq_readerr: Work Request Flushed Error\n"
+
+
+def excuse_for(command):
+    return LAST_SEND_FLUSHED if "ofi_rxm" in command else None
 
 
 def row_pattern(size):
@@ -26,9 +32,11 @@ class Checks(StackCase):
     def check_pingpong(self, size, device, provider, endpoint, *options, **settings):
         command = [*self.on(device), "fi_pingpong", "-c", "-p", provider, "-e", endpoint, *options]
         server, client = run_in_turn(command, lambda server: has_tcp_listener(server, PORT),
-                                     [*command, "127.0.0.1"], env=self.environment() | settings)
+                                     [*command, "127.0.0.1"], excuse=excuse_for(provider),
+                                     env=self.environment() | settings)
         self.assert_content(server, client)
-        self.assertRegex(client.stdout, row_pattern(size), client)
+        for side in server, client:
+            self.assertRegex(side.stdout, row_pattern(size), side)
         assert_crossed(self.on(device), row_bytes(size))
 
 

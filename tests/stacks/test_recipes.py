@@ -66,7 +66,8 @@ class Recipes(StackCase):
             return has_rdma_listener(self.fabric)
 
         server, client = run_in_turn(self.shell(*exports, server_command, "wait $!"), is_ready,
-                                     self.shell(*exports, client_command), **self.options)
+                                     self.shell(*exports, client_command),
+                                     excuse=test_libfabric.excuse_for(block), **self.options)
         self.assert_content(server, client)
         self.assertRegex(client.stdout, outcome.pattern, client)
         assert_crossed(self, outcome.at_least_bytes)

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import socket
 import struct
 import time
@@ -52,14 +53,17 @@ def wait_until_ready(server, is_ready):
                 return
 
 
-def run_in_turn(server_command, is_ready, client_command, silent=True, **options):
+def run_in_turn(server_command, is_ready, client_command, silent=True, excuse=None, **options):
     """The client starts once is_ready(server). Both must succeed, and are returned. With `silent`,
-    softhca must have nothing to say of either."""
+    softhca must have nothing to say of either. A failure that only says `excuse` is none."""
     with Process(*server_command, **options) as server:
         wait_until_ready(server, is_ready)
         with Process(*client_command, **options) as client:
             # A server whose client has failed may wait for ever.
-            server.wait(WATCHDOG_SECONDS if client.wait() == 0 else 1)
+            server.wait(WATCHDOG_SECONDS if client.wait() == 0 or excuse else 1)
+    for process in server, client:
+        if excuse and re.fullmatch(excuse, process.stderr):
+            process.status = 0
     if server.status or client.status:
         raise AssertionError(f"{server}{client}")
     if silent:

@@ -94,6 +94,16 @@ NOINLINE void attention_alert(struct local_link *local, struct peer *peer)
     attention_ring_doorbell(local, peer);
 }
 
+/* Any hint will do: see receiving_poll(). */
+void attention_acknowledge(struct link *link, uint32_t number)
+{
+    struct peer *peer = local_route(local_of(link), number);
+
+    /* Pairs with the acquire in attention_follow_hints(). */
+    if (peer)
+        atomic_fetch_or_explicit(&peer->board->hints, 1, memory_order_release);
+}
+
 static void tend(struct peer *peer, struct crowding *crowding, uint64_t now)
 {
     struct activity *activity = &peer->activity;

@@ -84,6 +84,7 @@ static const struct link_neighbour_ops neighbour_ops = {
     .look_for = look_for,
     .is_taken = is_taken,
     .is_behind = is_behind,
+    .acknowledge = attention_acknowledge,
 };
 
 static const struct link local_link = {

@@ -191,6 +191,7 @@ void attention_activate(struct local_link *local, struct peer *peer);
 void attention_follow_hints(struct local_link *local);
 /* After publishing a packet, if the ring is quiet or the peer's doorbell not watched. */
 void attention_alert(struct local_link *local, struct peer *peer);
+void attention_acknowledge(struct link *link, uint32_t number);
 void attention_ring_doorbell(struct local_link *local, struct peer *peer);
 
 static inline bool board_is_watched(const struct board *board)

@@ -159,8 +159,10 @@ bool receiving_poll(struct link *link, bool thorough)
     struct local_link *local = local_of(link);
     bool worked = false;
 
-    if (unlikely(atomic_load_explicit(&local->board->hints, memory_order_relaxed)))
+    if (unlikely(atomic_load_explicit(&local->board->hints, memory_order_relaxed))) {
         attention_follow_hints(local);
+        thorough = true;
+    }
     list_for_each (node, &local->active)
         worked |= poll_peer(local, container_of(node, struct peer, active_node), thorough);
     return worked;
