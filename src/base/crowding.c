@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/system.h"
+#include "base/threads.h"
 
 #define FINDING_LASTS (250 * MILLISECOND)
 /* Linux makes a thread's clock from the complement of its id. */

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/system.h"
+#include "base/threads.h"
 
 /* Ending a favour takes microseconds; this many cheap entries pay for it. Each favour that ends
  * doubles the price, so that a thread which polls does not keep slowing one which posts. */

@@ -7,21 +7,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Zeroed memory that costs nothing until it is touched. NULL on failure. */
-void *pages_alloc(size_t size);
-/* Moves such memory, which may be NULL, to a larger place. If that fails, it stays where it is. */
-void *pages_grow(void *pages, size_t size, size_t new_size);
-/* Maps a file that other processes share. A forked child does not inherit the mapping. */
-void *pages_share(int fd, size_t size);
-void *pages_share_at(int fd, uint64_t offset, size_t size);
-/* Undoes any of them. Harmless on NULL. */
-void pages_free(void *pages, size_t size);
+/* Only libc's wrappers tell ThreadSanitizer that an address or a descriptor is being reused. */
+#define THROUGH_LIBC __has_feature(thread_sanitizer)
 
 /* Does nothing for a negative `fd`. Keeps errno. */
 void close_if_open(int fd);
@@ -44,28 +34,7 @@ void eventfd_signal(int fd);
  * did. */
 bool eventfd_take(int fd);
 
-/* Sleeps unless the word has changed, for `timeout` nanoseconds or NEVER. May return early. */
-void futex_wait(atomic_uint *word, unsigned value, uint64_t timeout);
-void futex_wake_all(atomic_uint *word);
-
-/* Asks the scheduler to run this thread soon after it wakes, in return for short turns. */
-void thread_prefer_short_turns(void);
-
-/* The letter that ps shows for a thread of this process, or 0 if it cannot be read. */
-char thread_state(pid_t thread);
-
-/* Holds back this thread's signals. */
-void signals_defer(sigset_t *saved);
-/* Lets them in again. With `look`, returns whether one of them would have interrupted a blocking
- * read. */
-bool signals_resume(const sigset_t *saved, bool look);
-
 uint64_t random_u64(void);
-
-/* One step of waiting for another thread or process; `steps` counts those made so far. */
-void wait_step(unsigned *steps);
-/* A tenth of a second's worth, for a lock that the caller may itself hold. */
-#define STEPS_OF_A_SHORT_WAIT 312
 
 static inline int cancellation_defer(void)
 {

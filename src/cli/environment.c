@@ -13,7 +13,7 @@
 #include "base/settings.h"
 #include "cli/exec.h"
 #include "cli/product.h"
-#include "device/uplink.h"
+#include "device/lane/uplink.h"
 #include "link/fabric_dir.h"
 #include "link/tap/pcap.h"
 #include "sysfs/tree.h"
@@ -100,7 +100,7 @@ static bool apply_devices(const struct options *options)
 /* The libraries would refuse a bad directory too, but the program might then bury the cause. */
 static bool apply_fabric(const struct options *options)
 {
-    const char *path = options->fabric ? options->fabric : get(SETTING_FABRIC);
+    const char *path = options_fabric(options);
     char absolute[PATH_MAX];
     int dir = fabric_dir_open(path);
 

@@ -3,13 +3,12 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/settings.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/processes.h"
 #include "cli/status.h"
 #include "device/device.h"
-#include "device/fault_order.h"
+#include "device/instruments/fault_order.h"
 #include "link/local/orders.h"
 
 /* A process's contexts on one device, if they have the same faults. */
@@ -150,8 +149,7 @@ static int fault(const struct options *options, char **operands)
         .answered = add_row,
         .owner = &table,
     };
-    bool done =
-        orders_give(options->fabric ? options->fabric : setting(SETTING_FABRIC, nullptr), &round);
+    bool done = orders_give(options_fabric(options), &round);
     if (!table.count)
         return done && !table.incomplete ? report_nobody(&order.changes) : STATUS_SETUP_FAILED;
 

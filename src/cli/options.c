@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "link/tap/quantities.h"
 
 #define HELP_INDENT "                  "
@@ -158,6 +159,11 @@ static const struct known_option known_options[] = {
     {"help", 'h', nullptr, "print this help", .flag = offsetof(struct options, help)},
     {"version", 'V', nullptr, "print the version", .flag = offsetof(struct options, version)},
 };
+
+const char *options_fabric(const struct options *options)
+{
+    return options->fabric ? options->fabric : setting(SETTING_FABRIC, "");
+}
 
 void options_print_help(void)
 {

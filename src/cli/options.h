@@ -30,4 +30,7 @@ struct options {
  * words that remain, or logs the cause and returns NULL. Both lists end with NULL. */
 char **options_parse(struct options *options, char **words);
 
+/* As given or inherited; empty for the default. */
+const char *options_fabric(const struct options *options);
+
 void options_print_help(void);

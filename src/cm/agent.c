@@ -1,5 +1,6 @@
 #include "cm/agent.h"
 
+#include "base/pages.h"
 #include "base/system.h"
 #include "device/registry.h"
 

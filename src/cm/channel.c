@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "base/threads.h"
 #include "cm/agent.h"
 
 #define PATIENCE_WITH_POLLER (SECOND / 2)

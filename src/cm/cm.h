@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 
 #include "device/device.h"
-#include "transport/mad.h"
+#include "transport/management/mad.h"
 
 #define CM_DATAGRAM_QKEY 0x01234567
 #define CM_AF_IB 27

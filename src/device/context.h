@@ -1,15 +1,15 @@
 /* An open device, as its objects see it. */
 #pragma once
 
-#include "device/arena.h"
-#include "device/dca.h"
 #include "device/diagnosis/diagnosis.h"
 #include "device/events.h"
-#include "device/numbers.h"
+#include "device/instruments/sabotage.h"
+#include "device/lane/numbers.h"
+#include "device/objects/arena.h"
 #include "device/port.h"
+#include "device/qp/dca.h"
 #include "device/refusals/stalls.h"
 #include "device/refusals/users.h"
-#include "device/sabotage.h"
 
 struct context {
     struct lane lane; /* its lock protects all that changes, here and in the objects */

@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "device/taps.h"
+#include "device/instruments/taps.h"
 
 static struct device all[MAX_DEVICES];
 static int count_or_error;

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "base/threads.h"
 #include "device/names.h"
 
 /* In `unacknowledged`: a thread has waited for the rest of it to become zero. */

@@ -1,8 +1,8 @@
 /* Queues of events behind a descriptor, for completion channels and asynchronous events alike. */
 #pragma once
 
-#include "device/lane.h"
-#include "device/object.h"
+#include "device/lane/lane.h"
+#include "device/objects/object.h"
 
 /* The values are those of verbs. */
 enum event_type {

@@ -7,7 +7,8 @@
 
 #include "base/compiler.h"
 #include "base/log.h"
-#include "transport/srd.h"
+#include "link/port_numbers.h"
+#include "transport/srd/srd.h"
 
 static const struct limits generic_limits = {
     .objects =

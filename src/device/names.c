@@ -1,8 +1,8 @@
 #include "device/names.h"
 
 #include "base/names.h"
-#include "device/mr.h"
-#include "device/qp.h"
+#include "device/objects/mr.h"
+#include "device/qp/qp.h"
 
 const char *name_of_state(uint32_t state)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/explain.h"
-#include "device/object.h"
+#include "device/objects/object.h"
 #include "transport/queue_pair.h"
 
 const char *name_of_state(uint32_t state);

@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <errno.h>
 
+#include "link/ip_header.h"
+
 #define SERVICE_LEVEL_MASK 0xf
 #define SUBNET_MANAGER_LID 1
 

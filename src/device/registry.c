@@ -7,12 +7,14 @@
 
 #include "base/exit_hook.h"
 #include "base/log.h"
+#include "base/pages.h"
 #include "base/system.h"
-#include "device/census.h"
-#include "device/cq.h"
-#include "device/mr.h"
-#include "device/qp.h"
-#include "device/taps.h"
+#include "base/threads.h"
+#include "device/instruments/census.h"
+#include "device/instruments/taps.h"
+#include "device/objects/cq.h"
+#include "device/qp/qp.h"
+#include "device/retirement.h"
 
 /* By these, another process can tell that a descriptor is a context's. */
 #define IDENTITY_SEALS (F_SEAL_SEAL | F_SEAL_GROW)
@@ -49,69 +51,12 @@ static void after_fork_in_parent(void)
     pthread_mutex_unlock(&registry_lock);
 }
 
-static void retire_queues(struct context *context)
-{
-    for_each_object (object, &context->objects) {
-        if (object->kind == OBJECT_QP || object->kind == OBJECT_WQ)
-            qp_retire((struct qp *)object);
-    }
-    for_each_object (object, &context->objects) {
-        if (object->kind == OBJECT_SRQ)
-            srq_retire((struct srq *)object);
-    }
-    numbers_forget(&context->numbers);
-}
-
-static void disinherit_object(struct object *object)
-{
-    object->unacknowledged = 0;
-    if (object->kind == OBJECT_CHANNEL) {
-        event_queue_renew(&((struct channel *)object)->events);
-    } else if (object->kind == OBJECT_CQ) {
-        lock_reset(&((struct cq *)object)->batch_lock);
-        /* Emptied unread: the program's allocator may have given memory that a child lacks. */
-        ((struct cq *)object)->queue.count = 0;
-    } else if (object->kind == OBJECT_QP && ((struct qp *)object)->batches) {
-        lock_reset(((struct qp *)object)->batch_lock);
-    } else if (object->kind == OBJECT_MR) {
-        ((struct mr *)object)->region.arena_offset = NOT_IN_ARENA;
-    }
-}
-
-/* Nothing that the child does may reach its parent's peers, descriptors or shared memory. */
-static void disinherit(struct context *context)
-{
-    struct transport *transport = &context->lane.transport;
-
-    context->inherited = true;
-    lock_reset(&context->lane.lock);
-    stalls_forget(context);
-    event_queue_renew(&context->async_events);
-    for_each_object (object, &context->objects)
-        disinherit_object(object);
-
-    taps_stop(context);
-    if (transport->link)
-        transport->link->shortcut = nullptr;
-    if (context->lane.network)
-        roce_disown(context->lane.network);
-    retire_queues(context);
-    for_each_object (object, &context->objects) {
-        if (object->kind == OBJECT_SRQ)
-            srq_forget_completions((struct srq *)object);
-    }
-    lane_forget(&context->lane);
-    srd_answers_forget(&transport->srd_answers);
-    guard_forget(&transport->guard);
-    arena_close(&context->arena);
-}
-
 static void after_fork_in_child(void)
 {
     int saved_errno = errno;
 
     list_for_each (node, &contexts)
-        disinherit(context_at(node));
+        context_disinherit(context_at(node));
     pthread_mutex_unlock(&registry_lock);
     errno = saved_errno;
 }
@@ -312,7 +257,7 @@ void context_close(struct context *context)
     if (!--context->openings) {
         lane_lock(&context->lane);
         lane_catch_up(&context->lane);
-        retire_queues(context);
+        context_retire_queues(context);
         sabotage_finish(context);
         taps_stop(context);
         close_descriptors(context);

@@ -4,6 +4,7 @@
 
 #include "base/explain.h"
 #include "device/registry.h"
+#include "link/port_numbers.h"
 
 static void suggest_net(const struct route *route)
 {

@@ -40,33 +40,6 @@ struct route {
     uint16_t udp_port; /* of the source, if it has come that way */
 };
 
-/* EFA has no LIDs, so we number its ports: this host's by their device's index plus one, and
- * those of other hosts above them, in a table for each context. */
-#define LOCAL_PORTS 16
-#define REMOTE_PORTS 1024
-#define FIRST_REMOTE_PORT (LOCAL_PORTS + 1)
-#define PORT_NUMBERS (FIRST_REMOTE_PORT + REMOTE_PORTS)
-
-struct remote_ports {
-    bool used[REMOTE_PORTS];
-    struct gid gids[REMOTE_PORTS];
-};
-
-/* Gives the port a number if it has none. Returns 0 if there are none left. */
-uint32_t remote_port_number(struct remote_ports *ports, const struct gid *gid);
-/* The same, but a new number is the port's only until the next call of either. */
-uint32_t remote_port_offer(struct remote_ports *ports, const struct gid *gid);
-
-static inline bool remote_port_is_kept(const struct remote_ports *ports, uint32_t number)
-{
-    return ports->used[number - FIRST_REMOTE_PORT];
-}
-
-static inline const struct gid *remote_port_gid(const struct remote_ports *ports, uint32_t number)
-{
-    return &ports->gids[number - FIRST_REMOTE_PORT];
-}
-
 static inline bool gids_equal(const struct gid *a, const struct gid *b)
 {
     return !memcmp(a, b, sizeof(*a));
@@ -104,16 +77,3 @@ struct route route_reverse(const struct route *route);
 /* The `path` of packets that follow the route, and of those that come back along it. */
 uint32_t route_digest(const struct route *route);
 uint32_t route_reverse_digest(const struct route *route);
-
-/* Sums of several parts add up, if all but the last have even lengths. */
-uint64_t internet_sum(const void *bytes, size_t length);
-uint16_t internet_checksum(uint64_t sum);
-
-/* For `length` bytes that follow it. IPv4 is always for UDP. Returns its size. */
-size_t route_write_ip_header(const struct route *route, uint8_t protocol, uint16_t id,
-                             uint32_t length, uint8_t *to);
-/* The header that a receive buffer shows for a datagram with `length` bytes of data. */
-void route_write_grh(const struct route *route, uint32_t length, bool immediate,
-                     uint8_t grh[GRH_SIZE]);
-/* The inverse: fills in the GIDs, flow label, traffic class and hop limit. */
-void route_read_grh(struct route *route, const uint8_t grh[GRH_SIZE]);

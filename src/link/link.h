@@ -16,6 +16,7 @@
 /* A payload may be longer than `max_payload` by a header of this size. */
 #define LINK_HEADROOM 64
 #define LEAST_DEFERRED_PAYLOAD 1024
+/* Enough bytes to repay the two further system calls of a splice. */
 #define LONG_RUN (32U * 1024)
 #define LINK_ANY_FETCH (1U << 31)
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/fabric_dir.h"
 

@@ -19,7 +19,7 @@ enum traffic_counter {
     TRAFFIC_DUPLICATES,
     TRAFFIC_GAPS,
     TRAFFIC_HANDED_OVER,
-    /* The sums of the QPs' troubles, in the order of transport/figures.h. */
+    /* The sums of the QPs' troubles, in the order of transport/instruments/figures.h. */
     TRAFFIC_RETRIES,
     TRAFFIC_RNR_WAITS,
     TRAFFIC_ERRORS,

@@ -1,5 +1,6 @@
 shim_sources = files(
   '../base/log.c',
+  '../base/pages.c',
   '../base/system.c',
   '../link/fabric_dir.c',
   '../link/traffic.c',

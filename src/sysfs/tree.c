@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/fabric_dir.h"
 #include "sysfs/contents.h"

@@ -1,5 +1,5 @@
 /* Finishes send requests in order, as their acknowledgements and responses come. */
-#include "transport/injector.h"
+#include "transport/instruments/injector.h"
 #include "transport/payloads.h"
 #include "transport/roles.h"
 

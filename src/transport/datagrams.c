@@ -1,4 +1,5 @@
 /* The responder of a UD QP. */
+#include "link/ip_header.h"
 #include "transport/receives.h"
 #include "transport/roles.h"
 

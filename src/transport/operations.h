@@ -2,8 +2,8 @@
 #pragma once
 
 #include "link/packet.h"
-#include "transport/completion_queue.h"
-#include "transport/counters.h"
+#include "transport/queues/completion_queue.h"
+#include "transport/queues/counters.h"
 
 enum shape {
     SHAPE_NONE,    /* there is no such operation */

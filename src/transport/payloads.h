@@ -1,7 +1,7 @@
 /* Finding the bytes that a send request's packets carry, and storing those that arrive. */
 #pragma once
 
-#include "transport/inspector.h"
+#include "transport/instruments/inspector.h"
 #include "transport/operations.h"
 #include "transport/transport.h"
 

@@ -1,5 +1,5 @@
 /* What a QP's states mean for its queues. */
-#include "transport/injector.h"
+#include "transport/instruments/injector.h"
 #include "transport/receives.h"
 #include "transport/roles.h"
 

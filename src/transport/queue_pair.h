@@ -3,9 +3,9 @@
 
 #include "base/timers.h"
 #include "link/link.h"
-#include "transport/completion_queue.h"
-#include "transport/counters.h"
-#include "transport/figures.h"
+#include "transport/instruments/figures.h"
+#include "transport/queues/completion_queue.h"
+#include "transport/queues/counters.h"
 
 #define MAX_MESSAGE (1U << 31)
 #define RNR_RETRY_FOREVER 7

@@ -1,6 +1,7 @@
 /* Claiming, filling and completing receive requests. */
 #pragma once
 
+#include "link/port_numbers.h"
 #include "transport/payloads.h"
 #include "transport/roles.h"
 

@@ -1,6 +1,7 @@
 /* The transport's parts, as they know each other. Not for use outside this folder. */
 #pragma once
 
+#include "link/port_numbers.h"
 #include "transport/operations.h"
 #include "transport/pacing.h"
 #include "transport/transport.h"
@@ -60,7 +61,7 @@ bool datagram_read_route(const struct packet *packet, const uint8_t *payload, st
 bool datagram_deliver(struct queue_pair *qp, const struct packet *packet, const struct route *route,
                       const uint8_t *data);
 
-/* srd_requester.c and srd_responder.c are SRD's own two halves. */
+/* srd/requester.c and srd/responder.c are SRD's own two halves. */
 void srd_start_posted(struct queue_pair *qp);
 void srd_judged(struct queue_pair *qp, const struct link_receipt *receipt, struct verdict verdict);
 void srd_receive_response(struct queue_pair *qp, const struct packet *packet,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/pages.h"
 #include "base/system.h"
 #include "transport/roles.h"
 

@@ -4,14 +4,14 @@
  * link tells the time. */
 #pragma once
 
-#include "transport/frames.h"
-#include "transport/groups.h"
-#include "transport/guard.h"
-#include "transport/incidents.h"
-#include "transport/management.h"
+#include "transport/instruments/incidents.h"
+#include "transport/management/management.h"
+#include "transport/matching/tags.h"
+#include "transport/memory/guard.h"
+#include "transport/multicast/frames.h"
+#include "transport/multicast/groups.h"
 #include "transport/queue_pair.h"
-#include "transport/srd.h"
-#include "transport/tags.h"
+#include "transport/srd/srd.h"
 
 /* The numbers of one transport's QPs differ modulo this. */
 #define QP_TABLE_SIZE LANE_NUMBERS

@@ -2,7 +2,7 @@
  * responder borrows that queue, with its CQ and its protection domain. */
 #include <errno.h>
 
-#include "base/system.h"
+#include "base/pages.h"
 #include "transport/roles.h"
 
 #define TABLE_BYTES (QP_TABLE_SIZE * sizeof(void *))

@@ -5,7 +5,7 @@
 
 #include "base/settings.h"
 #include "cm/agent.h"
-#include "device/progress.h"
+#include "device/lane/progress.h"
 #include "input.h"
 #include "targets.h"
 #include "wire.h"

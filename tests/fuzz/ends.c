@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/settings.h"
-#include "device/multicast.h"
+#include "device/instruments/taps.h"
+#include "device/objects/multicast.h"
 #include "device/registry.h"
-#include "device/taps.h"
 #include "input.h"
 #include "wire.h"
 #include "world.h"

@@ -1,9 +1,9 @@
 /* Two contexts that talk to each other, with all that a packet can name. */
 #pragma once
 
-#include "device/ah.h"
-#include "device/mr.h"
-#include "device/steering.h"
+#include "device/objects/ah.h"
+#include "device/objects/mr.h"
+#include "device/objects/steering.h"
 
 #define REGION_BYTES (72U * 1024)
 #define SMALL_REGION_BYTES 5000U

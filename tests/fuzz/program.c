@@ -2,8 +2,8 @@
 
 #include <endian.h>
 
-#include "device/posting.h"
-#include "device/progress.h"
+#include "device/lane/progress.h"
+#include "device/qp/posting.h"
 #include "input.h"
 #include "wire.h"
 #include "world.h"

@@ -5,8 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/pages.h"
 #include "base/system.h"
-#include "device/fault_order.h"
+#include "device/instruments/fault_order.h"
 #include "forgery.h"
 #include "input.h"
 #include "link/local/hello.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/list.h"
-#include "base/system.h"
+#include "base/pages.h"
 #include "input.h"
 #include "link/roce/icrc.h"
 #include "link/udp/udp.h"

@@ -7,7 +7,8 @@
 
 #include "base/log.h"
 #include "base/system.h"
-#include "device/progress.h"
+#include "base/threads.h"
+#include "device/lane/progress.h"
 #include "input.h"
 #include "link/tap/faults.h"
 

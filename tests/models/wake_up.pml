@@ -1,5 +1,5 @@
 /* No packet is left in a ring while its receiver sleeps. The names are those of
- * link/local/attention.c, sending.c and receiving.c, and of device/lane.c and progress.c.
+ * link/local/attention.c, sending.c and receiving.c, and of device/lane/lane.c and progress.c.
  *
  * A sender sends one packet, in one of three scenes: its ring goes quiet, or a second sender sends
  * on a ring of its own, or nudges. The second may stop for ever half way. The way back, by which a

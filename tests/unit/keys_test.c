@@ -1,5 +1,5 @@
 #include "check.h"
-#include "transport/keys.h"
+#include "transport/memory/keys.h"
 
 #define COUNT 5000
 

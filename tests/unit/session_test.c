@@ -1,5 +1,6 @@
 /* The link between EFA ports, with this test in the place of the transport. */
 #include "check.h"
+#include "link/port_numbers.h"
 #include "link/roce/srd_format.h"
 #include "seeds.h"
 #include "simulated_wire.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "check.h"
+#include "link/port_numbers.h"
 #include "link/roce/bytes.h"
 #include "link/roce/headers.h"
 #include "link/roce/icrc.h"

@@ -2,6 +2,7 @@
  * their mishaps, jitter and delays from it. */
 #pragma once
 
+#include "link/port_numbers.h"
 #include "link/roce/roce.h"
 #include "simulated_link.h"
 

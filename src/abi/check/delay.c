@@ -6,7 +6,7 @@
 
 #include "abi/check/parts.h"
 #include "base/clock.h"
-#include "base/system.h"
+#include "base/threads.h"
 
 #define LEAST_POLLS 4
 #define LEAST_DELAY (20 * MICROSECOND)

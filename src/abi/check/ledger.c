@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/system.h"
+#include "base/threads.h"
 #include "device/names.h"
 #include "device/registry.h"
 

@@ -6,7 +6,7 @@
 #include "abi/check/parts.h"
 #include "base/exit_hook.h"
 #include "base/settings.h"
-#include "transport/inspector.h"
+#include "transport/instruments/inspector.h"
 
 bool checking;
 static _Atomic pid_t unfinished; /* the process, until it has made its last report */

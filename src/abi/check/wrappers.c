@@ -1,6 +1,6 @@
 /* The operations that trust their pointers, wrapped. Each calls whichever it has replaced. */
 #include "abi/check/parts.h"
-#include "device/posting.h"
+#include "device/qp/posting.h"
 
 #define POISON 0xa5
 

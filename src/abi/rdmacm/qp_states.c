@@ -1,6 +1,6 @@
 /* The attributes that take a connection's QP from one state to the next. */
 #include "abi/rdmacm/views.h"
-#include "transport/keys.h"
+#include "transport/memory/keys.h"
 
 static int for_init(const struct cm_facts *facts, struct ibv_qp_attr *attr)
 {

@@ -1,7 +1,7 @@
 /* The ibv_wr_*() interface. Its calls return nothing, so the first error waits for
  * ibv_wr_complete(), and cancels the whole batch. */
 #include "abi/verbs/ops.h"
-#include "device/posting.h"
+#include "device/qp/posting.h"
 
 /* But for the two newest, an operation's flag is the bit that its opcode numbers. */
 SAME_VALUE(1 << WORK_WRITE, IBV_QP_EX_WITH_RDMA_WRITE);

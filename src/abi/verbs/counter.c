@@ -1,5 +1,5 @@
 /* Completion counters. */
-#include "device/counter.h"
+#include "device/objects/counter.h"
 #include "abi/verbs/ops.h"
 
 struct counter_view {

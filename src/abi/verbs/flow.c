@@ -1,6 +1,6 @@
 /* Flow steering: from a list of specifications to one rule. */
 #include "abi/verbs/ops.h"
-#include "device/steering.h"
+#include "device/objects/steering.h"
 
 /* Its public part does not start with the context, so one goes before it. */
 struct flow_view {

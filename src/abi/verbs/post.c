@@ -1,6 +1,6 @@
 /* Posting lists of work requests. */
 #include "abi/verbs/ops.h"
-#include "device/posting.h"
+#include "device/qp/posting.h"
 #include "device/refusals/refusal.h"
 
 SAME_VALUE(WORK_WRITE, IBV_WR_RDMA_WRITE);

@@ -1,6 +1,6 @@
 /* Creating, opening and destroying queue pairs, and their multicast groups. */
 #include "abi/verbs/ops.h"
-#include "device/multicast.h"
+#include "device/objects/multicast.h"
 
 SAME_VALUE(QP_TYPE_RC, IBV_QPT_RC);
 SAME_VALUE(QP_TYPE_UC, IBV_QPT_UC);

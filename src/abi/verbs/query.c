@@ -4,7 +4,7 @@
 
 #include "abi/verbs/ops.h"
 #include "base/clock.h"
-#include "device/steering.h"
+#include "device/objects/steering.h"
 
 static bool has(const struct context *context, enum service_group services)
 {

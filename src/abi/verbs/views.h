@@ -9,9 +9,9 @@
 #include "abi/efa/calls.h"
 #include "abi/errors.h"
 #include "abi/verbs/layout.h"
-#include "device/ah.h"
-#include "device/mr.h"
-#include "device/qp.h"
+#include "device/objects/ah.h"
+#include "device/objects/mr.h"
+#include "device/qp/qp.h"
 
 struct device_view {
     struct ibv_device public;

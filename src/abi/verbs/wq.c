@@ -1,6 +1,6 @@
 /* Work queues and indirection tables. */
 #include "abi/verbs/ops.h"
-#include "device/steering.h"
+#include "device/objects/steering.h"
 
 struct ibv_wq *op_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *init)
 {

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/explain.h"
-#include "base/settings.h"
 #include "cli/command.h"
 #include "cli/exec.h"
 #include "cli/product.h"
@@ -12,7 +11,7 @@
 /* See main.c. */
 static int exec_monitor(const struct options *options, char *view)
 {
-    const char *fabric = options->fabric ? options->fabric : setting(SETTING_FABRIC, "");
+    const char *fabric = options_fabric(options);
     struct phrase interval = phrase("%" PRIu64, options->interval);
     char path[PATH_MAX];
 

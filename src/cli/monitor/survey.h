@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "cli/monitor/arrays.h"
-#include "device/census.h"
+#include "device/instruments/census.h"
 
 /* The shortest time between rounds that gives steady rates. */
 #define SURVEY_GAP (250 * MILLISECOND)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/timers.h"
-#include "transport/incidents.h"
+#include "transport/instruments/incidents.h"
 
 /* A QP that has run out of receives, and may well get more. All zeros until there is one. */
 struct starvation {

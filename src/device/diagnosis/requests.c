@@ -1,5 +1,6 @@
 /* Explains a send request that has failed, or that waits. */
 #include "device/diagnosis/words.h"
+#include "link/port_numbers.h"
 #include "transport/operations.h"
 
 static bool has_target(const struct send_request *request)

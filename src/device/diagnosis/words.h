@@ -3,7 +3,7 @@
 
 #include "device/diagnosis/diagnosis.h"
 #include "device/names.h"
-#include "device/qp.h"
+#include "device/qp/qp.h"
 
 /* causes.c puts findings into words, each with its fix. Whose QP and memory they are about: */
 enum side {

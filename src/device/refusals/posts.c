@@ -1,6 +1,6 @@
 #include "device/refusals/posts.h"
 
-#include "device/qp.h"
+#include "device/qp/qp.h"
 #include "device/refusals/refusal.h"
 #include "transport/operations.h"
 

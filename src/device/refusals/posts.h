@@ -2,8 +2,8 @@
  * are worked out afterwards. */
 #pragma once
 
-#include "device/object.h"
-#include "transport/work_queue.h"
+#include "device/objects/object.h"
+#include "transport/queues/work_queue.h"
 
 /* The comments say what a fault's value is. */
 enum post_cause {

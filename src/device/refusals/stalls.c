@@ -1,7 +1,7 @@
 #include "device/refusals/stalls.h"
 
 #include "base/clock.h"
-#include "device/qp.h"
+#include "device/qp/qp.h"
 #include "device/refusals/refusal.h"
 
 /* Two looks, since a completion may have come just before one. */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/timers.h"
-#include "device/object.h"
-#include "transport/work_queue.h"
+#include "device/objects/object.h"
+#include "transport/queues/work_queue.h"
 
 /* How many queues a context watches at once. The lines about more would only be counted. */
 #define STALLS 8

@@ -1,11 +1,11 @@
 #include "device/refusals/users.h"
 
 #include "base/packages.h"
-#include "device/counter.h"
-#include "device/mr.h"
-#include "device/qp.h"
+#include "device/objects/counter.h"
+#include "device/objects/mr.h"
+#include "device/objects/steering.h"
+#include "device/qp/qp.h"
 #include "device/refusals/refusal.h"
-#include "device/steering.h"
 
 static bool counts_with(const struct qp *qp, const struct counter *counter)
 {

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/copy.h"
 #include "base/system.h"
+#include "base/threads.h"
 #include "link/local/peer.h"
 
 #define PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)

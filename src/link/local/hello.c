@@ -1,14 +1,10 @@
 #include "link/local/hello.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/system.h"
 #include "link/local/orders.h"
 #include "link/local/shared.h"
 
@@ -93,26 +89,4 @@ int hello_send_file(int socket, enum hello_load load, int fd)
     struct hello hello = {.version = PROTOCOL_VERSION, .load = load};
 
     return send_with(socket, &hello, &fd, 1);
-}
-
-void *sealed_memory_create(const char *name, size_t size, int *fd)
-{
-    *fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*fd < 0 || ftruncate(*fd, (off_t)size) ||
-        fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-        return nullptr;
-    return pages_share(*fd, size);
-}
-
-void *sealed_memory_map(int fd, size_t size)
-{
-    int seals = fcntl(fd, F_GET_SEALS);
-    struct stat status;
-
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) ||
-        (size_t)status.st_size != size) {
-        errno = EBADMSG;
-        return nullptr;
-    }
-    return pages_share(fd, size);
 }

@@ -1,7 +1,6 @@
-/* What each side of a connection says on its socket, and the memory that comes with that. */
+/* What each side of a connection says on its socket, and the descriptors that come with that. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
 enum hello_load {
@@ -33,8 +32,3 @@ int hello_send(int socket, const struct hello *hello, const int fds[HELLO_FDS]);
 int hello_receive(int socket, struct hello *hello, int fds[HELLO_FDS]);
 
 int hello_send_file(int socket, enum hello_load load, int fd);
-
-/* Memory whose size no one can change, so that using it cannot raise SIGBUS. These return NULL
- * and set errno on failure; the caller closes `fd` either way, if it is not negative. */
-void *sealed_memory_create(const char *name, size_t size, int *fd);
-void *sealed_memory_map(int fd, size_t size);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/fabric_dir.h"
 #include "link/local/hello.h"

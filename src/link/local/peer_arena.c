@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/local/hello.h"
 #include "link/local/peer.h"

@@ -9,6 +9,7 @@
 
 #include "base/explain.h"
 #include "base/log.h"
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/local/hello.h"
 #include "link/local/orders.h"

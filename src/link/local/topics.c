@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/local/peer.h"
 

@@ -7,6 +7,7 @@
 #include <netinet/udp.h>
 
 #include "base/compiler.h"
+#include "link/ip_header.h"
 #include "link/roce/crc_copy.h"
 #include "link/roce/headers.h"
 #include "link/roce/wire.h"
@@ -20,39 +21,19 @@
 #define ONE 0x80000000U
 #define ONE_OVER_X (POLYNOMIAL << 1 | 1)
 
-/* Fields that routers may change count as all ones. These return the size. */
-static size_t write_ipv4(const struct route *route, uint16_t id, uint32_t payload, uint8_t *to)
+/* Fields that routers may change count as all ones. Returns the size. */
+static size_t write_ip(const struct route *route, uint16_t id, uint32_t payload, uint8_t *to)
 {
-    struct iphdr header = {
-        .version = 4,
-        .ihl = sizeof(header) / 4,
-        .tos = UINT8_MAX,
-        .tot_len = htobe16(sizeof(header) + payload),
-        .id = htobe16(id),
-        .frag_off = htobe16(IP_DF),
-        .ttl = UINT8_MAX,
-        .protocol = IPPROTO_UDP,
-        .check = UINT16_MAX,
-    };
+    struct route invariant = {.source = route->source,
+                              .destination = route->destination,
+                              .flow_label = FLOW_LABEL_MASK,
+                              .hop_limit = UINT8_MAX,
+                              .traffic_class = UINT8_MAX};
+    size_t size = route_write_unchecked_ip_header(&invariant, IPPROTO_UDP, id, payload, to);
 
-    memcpy(&header.saddr, route->source.bytes + IPV4_OFFSET_IN_GID, sizeof(header.saddr));
-    memcpy(&header.daddr, route->destination.bytes + IPV4_OFFSET_IN_GID, sizeof(header.daddr));
-    memcpy(to, &header, sizeof(header));
-    return sizeof(header);
-}
-
-static size_t write_ipv6(const struct route *route, uint32_t payload, uint8_t *to)
-{
-    struct ip6_hdr header;
-
-    header.ip6_flow = htobe32(6U << 28 | 0xfffffff);
-    header.ip6_plen = htobe16(payload);
-    header.ip6_nxt = IPPROTO_UDP;
-    header.ip6_hlim = UINT8_MAX;
-    memcpy(&header.ip6_src, &route->source, sizeof(route->source));
-    memcpy(&header.ip6_dst, &route->destination, sizeof(route->destination));
-    memcpy(to, &header, sizeof(header));
-    return sizeof(header);
+    if (size == sizeof(struct iphdr))
+        memset(to + offsetof(struct iphdr, check), UINT8_MAX, sizeof(uint16_t));
+    return size;
 }
 
 /* As far as the end of the base header. */
@@ -69,9 +50,7 @@ static uint32_t begin(const struct route *route, uint16_t ip_id, const uint8_t *
     size_t size = LEAD_SIZE;
 
     memset(head, UINT8_MAX, LEAD_SIZE);
-    size += gid_is_ipv4(&route->destination)
-                ? write_ipv4(route, ip_id, sizeof(udp) + length, head + size)
-                : write_ipv6(route, sizeof(udp) + length, head + size);
+    size += write_ip(route, ip_id, sizeof(udp) + length, head + size);
     memcpy(head + size, &udp, sizeof(udp));
     size += sizeof(udp);
     memcpy(head + size, datagram, BTH_SIZE);

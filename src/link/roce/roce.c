@@ -1,4 +1,5 @@
 /* Opening and closing a network link, and sorting what comes to it. */
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/roce/state.h"
 

@@ -7,6 +7,7 @@
 
 #include "base/timers.h"
 #include "link/link.h"
+#include "link/port_numbers.h"
 #include "link/roce/wire.h"
 #include "link/traffic.h"
 

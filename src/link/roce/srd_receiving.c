@@ -1,5 +1,6 @@
 /* The receiving end of a session. */
-#include "base/system.h"
+#include "base/pages.h"
+#include "link/port_numbers.h"
 #include "link/roce/srd_format.h"
 
 #define MOST_INFLOWS 16384

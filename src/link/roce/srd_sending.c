@@ -1,6 +1,8 @@
 /* The sending end of a session. It keeps each packet until its verdict comes, so to the transport
  * it is a lossless link. */
+#include "base/pages.h"
 #include "base/system.h"
+#include "link/port_numbers.h"
 #include "link/roce/srd_format.h"
 
 /* A packet is taken for lost when one that left this many later has come. */

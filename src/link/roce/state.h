@@ -2,6 +2,7 @@
 #pragma once
 
 #include "link/congestion.h"
+#include "link/port_numbers.h"
 #include "link/roce/headers.h"
 #include "link/roce/icrc.h"
 #include "link/roce/roce.h"

@@ -13,6 +13,7 @@
 #include "base/compiler.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "link/ip_header.h"
 #include "link/roce/wire.h"
 
 #define NANOSECOND_MAGIC 0xa1b23c4dU

@@ -1,7 +1,7 @@
 #include "link/tap/pool.h"
 
 #include "base/compiler.h"
-#include "base/system.h"
+#include "base/pages.h"
 
 #define CHUNK_SIZE (1U << 20)
 

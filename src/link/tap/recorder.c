@@ -5,9 +5,11 @@
 
 #include <errno.h>
 
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/local/local.h"
 #include "link/local/shared.h"
+#include "link/port_numbers.h"
 #include "link/roce/bytes.h"
 #include "link/roce/headers.h"
 #include "link/tap/rendering.h"

@@ -1,4 +1,4 @@
-#include "base/system.h"
+#include "base/pages.h"
 #include "link/tap/delay_line.h"
 
 /* With a delay, this much per delay is the most that the line carries. */

@@ -8,12 +8,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/pages.h"
 #include "base/system.h"
+#include "link/link.h"
 #include "link/udp/socket.h"
 
 #define SLOTS_BYTES ((size_t)LOAN_SLOTS * SLOT_BYTES)
-/* It takes two more system calls than a copy. */
-#define SHORTEST_SPLICE (32U * 1024)
 #define TRAINS_AFTER_FAILURE 256
 
 static void close_pipe(struct splicer *splicer)
@@ -53,7 +53,7 @@ uint8_t *splicer_renew_slots(struct wire *wire)
 
 bool splicer_suits(const struct train *train)
 {
-    return train->lent && train->length >= SHORTEST_SPLICE;
+    return train->lent && train->length >= LONG_RUN;
 }
 
 /* A splice has no address, so an empty message with MSG_MORE goes first. If the splice is then

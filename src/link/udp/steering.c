@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/pages.h"
 #include "base/system.h"
 #include "link/fabric_dir.h"
 #include "link/roce/headers.h"
