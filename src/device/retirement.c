@@ -45,8 +45,11 @@ void context_disinherit(struct context *context)
         disinherit_object(object);
 
     taps_stop(context);
-    if (transport->link)
+    /* Both use memory that the child does not have. */
+    if (transport->link) {
         transport->link->shortcut = nullptr;
+        transport->link->neighbours = nullptr;
+    }
     if (context->lane.network)
         roce_disown(context->lane.network);
     context_retire_queues(context);

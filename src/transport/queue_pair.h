@@ -69,8 +69,8 @@ struct requester {
     uint32_t failed_index;
     uint8_t failure; /* an enum status */
 
-    uint8_t fetches; /* started and not finished */
-    uint8_t retries_used;
+    uint8_t fetches;      /* started and not finished */
+    uint8_t retries_used; /* or for unreliable packets, steps of waiting for room */
     uint8_t rnr_retries_used;
     bool rnr_wait;   /* the timer is running for that, and nothing is sent */
     bool progressed; /* since the timer started */

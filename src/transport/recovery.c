@@ -10,8 +10,10 @@
 #define TIMEOUT_UNIT UINT64_C(4096)
 /* On a lossless link, the least time before asking again for a response that is overdue. */
 #define ENQUIRY_TIME (10 * MILLISECOND)
-/* How long unreliable packets wait for a peer that consumes nothing. */
-#define STALL_TIME (100 * MILLISECOND)
+/* Unreliable packets wait for a peer that consumes nothing in several steps. A pause of both
+ * processes, as when a container has used its share of the processors, then ends only one. */
+#define STALL_STEP (25 * MILLISECOND)
+#define STALL_STEPS 4
 
 /* The specification's table: 10 us for 1, then 20 and 30, doubling at every second step. */
 static uint64_t rnr_delay(uint32_t code)
@@ -65,8 +67,10 @@ COLD void recovery_note_loss(struct queue_pair *qp)
 
 void recovery_note_stall(struct queue_pair *qp)
 {
-    if (qp->service != PACKET_RC && !timer_running(&qp->timer))
-        start_timer(qp, STALL_TIME);
+    if (qp->service != PACKET_RC && !timer_running(&qp->timer)) {
+        qp->requester.retries_used = 0;
+        start_timer(qp, STALL_STEP);
+    }
 }
 
 /* `psn` has been given to a request that is not finished. */
@@ -304,8 +308,11 @@ static void expire_reliable(struct queue_pair *qp)
 
 static void expire_unreliable(struct queue_pair *qp)
 {
-    if (qp->requester.progressed) {
-        start_timer(qp, STALL_TIME);
+    struct requester *requester = &qp->requester;
+
+    requester->retries_used = requester->progressed ? 0 : requester->retries_used + 1;
+    if (requester->retries_used < STALL_STEPS) {
+        start_timer(qp, STALL_STEP);
         return;
     }
     requester_give_up(qp);

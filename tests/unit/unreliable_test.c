@@ -101,6 +101,23 @@ TEST(datagrams_wait_for_room_but_not_for_ever)
     assert_int_equal(completions_of(&b), 5);
 }
 
+TEST(a_pause_of_both_ends_drops_no_datagram)
+{
+    connect_ends(PACKET_UD);
+    a.link->room = 1;
+    b.link->stopped = true;
+    for (uint32_t id = 0; id < 4; id++) {
+        post_receive(&b, id, 0, LONG);
+        post(&a, WORK_SEND, id, .length = 8);
+    }
+    network.now += SECOND;
+    assert_true(step());
+
+    b.link->stopped = false;
+    run_until_idle();
+    assert_int_equal(completions_of(&b), 4);
+}
+
 TEST(a_local_fault_stops_only_the_send_queue)
 {
     connect_ends(PACKET_UC);
@@ -129,6 +146,7 @@ int main(void)
         ON_BOTH(a_uc_message_that_is_too_long_costs_no_receive),
         ON_BOTH(a_datagram_that_is_too_long_costs_no_receive),
         ON_BOTH(datagrams_wait_for_room_but_not_for_ever),
+        ON_BOTH(a_pause_of_both_ends_drops_no_datagram),
         ON_BOTH(a_local_fault_stops_only_the_send_queue),
     };
 
