@@ -16,6 +16,7 @@ struct agent {
     struct context *context;
     struct port ports[MAX_DEVICES]; /* without addresses, for a device that makes no connections */
     int port_locks;                 /* negative until the first binding */
+    bool has_displaced;             /* some identifier is */
     uint16_t next_port;
     uint32_t number; /* the first of the block that leads here; 0 until it has joined the fabric */
     uint32_t ids_made;
@@ -98,6 +99,7 @@ struct cm_id {
 
     struct list port_node;
     struct link_service binding;
+    bool displaced; /* another took its port while the file of locks was missing */
     uint32_t backlog;
     uint32_t requests_waiting;
     struct exchange exchange;

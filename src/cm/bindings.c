@@ -93,9 +93,11 @@ static void take_again(struct cm_id *id)
 
     if (!error && id->state == STATE_LISTENING)
         error = ports_listen(locks, service_of(id), id->agent->number);
-    if (error)
-        log_line("the fabric directory was deleted, and port %u cannot be taken again: %s",
+    if (error && !id->displaced)
+        log_line("the fabric directory was deleted, and port %u cannot be taken again yet: %s",
                  id->facts.local.port, strerror(-error));
+    id->displaced = error;
+    id->agent->has_displaced |= id->displaced;
 }
 
 void bindings_restore(struct agent *agent)
@@ -104,13 +106,17 @@ void bindings_restore(struct agent *agent)
                     ? ports_open(agent->context->device->link.fabric)
                     : -1;
 
-    if (locks < 0)
+    if (locks >= 0) {
+        close_if_open(agent->port_locks);
+        agent->port_locks = locks;
+    } else if (!agent->has_displaced) {
         return;
-    close_if_open(agent->port_locks);
-    agent->port_locks = locks;
+    }
+    agent->has_displaced = false;
     for (size_t i = 0; i < AGENT_BUCKETS; i++)
         list_for_each (node, &agent->by_port[i])
-            take_again(id_at(node));
+            if (locks >= 0 || id_at(node)->displaced)
+                take_again(id_at(node));
 }
 
 int binding_take(struct cm_id *id)

@@ -45,6 +45,12 @@ static size_t count_held_blocks(void)
     return count;
 }
 
+static void await_sockets(size_t lanes)
+{
+    while (fabric_count("lane-*") < lanes)
+        usleep(10000);
+}
+
 static void await_recovery(size_t lanes)
 {
     note("waiting for %zu lanes to come back", lanes);
@@ -166,10 +172,29 @@ static void numbers_that_another_took_come_back_when_it_goes(void)
 
     int numbers = fabric_take_all_numbers();
     peer_continue();
-    while (fabric_count("lane-*") < lanes)
-        usleep(10000);
+    await_sockets(lanes);
     assert_int_equal(fabric_count("qp-*"), 0);
     assert_ok(close(numbers));
+    await_recovery(lanes);
+    meet_the_survivor();
+}
+
+static void a_port_that_another_took_comes_back_when_it_goes(void)
+{
+    start_survivor();
+
+    size_t lanes = count_held_blocks();
+    peer_stop();
+    fabric_delete("{ports,lane-*}");
+
+    int ports = fabric_open("ports", O_RDWR | O_CREAT);
+    assert_ok(fcntl(ports, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}));
+    peer_continue();
+    /* A lane looks at the ports straight after its socket, so twice leaves no doubt. */
+    await_sockets(lanes);
+    fabric_delete("lane-*");
+    await_sockets(lanes);
+    assert_ok(close(ports));
     await_recovery(lanes);
     meet_the_survivor();
 }
@@ -216,6 +241,7 @@ static const struct test tests[] = {
     TEST_EACH(a_later_process_finds_everything, OWN_PEERS, losses),
     TEST(an_earlier_process_finds_everything, OWN_PEERS),
     TEST(numbers_that_another_took_come_back_when_it_goes, OWN_PEERS),
+    TEST(a_port_that_another_took_comes_back_when_it_goes, OWN_PEERS),
     TEST(connections_never_notice, PEER_PROCESS),
     SOLO(systemd_is_told_to_keep_off),
 };

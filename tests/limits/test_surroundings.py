@@ -131,13 +131,12 @@ class Deletion(Case):
         launcher = [*Network(self).enter, *self.under_softhca("--net", "veth0")]
 
         def await_roll():
-            while not any(roll.stat().st_size for roll in self.fabric.glob("roll-*")):
-                self.assertIsNone(survivor.wait(0.01))
+            survivor.run_until(
+                lambda: any(roll.stat().st_size for roll in self.fabric.glob("roll-*")))
 
         with Process(*launcher, "rping", "-s", "-a", "127.0.0.1") as survivor:
             await_roll()
-            while not list(self.fabric.glob("ports")):
-                self.assertIsNone(survivor.wait(0.01))
+            survivor.run_until((self.fabric / "ports").exists)
             # Or it might put something back before the directory is empty.
             os.kill(survivor.pid, signal.SIGSTOP)
             os.waitid(os.P_PID, survivor.pid, os.WSTOPPED)

@@ -68,8 +68,8 @@ class Users(Case):
         fabric = self.fabric_in_use()
         with Process(*self.user, "sh", "-c",
                      f"umask 0; exec {SOFTHCA} run /mnt/client endless") as running:
-            while not output(*self.user, "find", fabric, "-type", "s", "-perm", "600"):
-                self.assertIsNone(running.wait(0.01))
+            running.run_until(
+                lambda: output(*self.user, "find", fabric, "-type", "s", "-perm", "600"))
             output(*self.user, "chmod", "755", fabric)
             self.assertEqual(output(*self.stranger, "find", fabric, "-maxdepth", "1", "-type", "f",
                                     "(", "-readable", "-o", "-writable", ")"), "")

@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import time
 
 WATCHDOG_SECONDS = 300
 
@@ -45,6 +46,13 @@ class Process:
         """Returns the exit status, or None if the process still runs."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._popen.wait(seconds)
+
+    def run_until(self, is_done):
+        """It must neither end first, nor keep us waiting for ever."""
+        deadline = time.monotonic() + WATCHDOG_SECONDS
+        while not is_done():
+            if self.wait(0.01) is not None or time.monotonic() > deadline:
+                raise AssertionError(f"ended early, or hung: {shlex.join(self.command)}")
 
     def __str__(self):
         killed = " (killed: hung, or its peer failed)" if self.status == -signal.SIGKILL else ""

@@ -277,8 +277,9 @@ NOINLINE void lane_keep_house(struct lane *lane)
             lane->crowded = CROWDED_YIELDS;
         else if (lane->crowded)
             lane->crowded--;
-        /* Or the poll's answer would be as old as the yield was long. */
-        if (lane->crowded == CROWDED_YIELDS)
+        /* Or the poll's answer would be as old as the yield was long. Another thread may
+         * have closed the device meanwhile. */
+        if (lane->crowded == CROWDED_YIELDS && lane->transport.link)
             lane->busy = lane_poll_links(lane, true);
         now = lane->idle_since;
     }

@@ -1,6 +1,5 @@
 /* Opening and closing a local link. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -55,14 +54,9 @@ static enum whereabouts look_for(struct link *link, uint32_t number)
 
     if (local_route(local, number))
         return OWNER_PRESENT;
-    /* A dying process closes its sockets one by one, and might still take a call. The next request
-     * would then follow that route, and fail as one to a peer that lives. */
-    if (local->departed && directory_find_owner(&local->directory, block) == local->departed)
-        return directory_block_is_held(&local->directory, block) ? OWNER_PRESENT : OWNER_GONE;
-    if (peer_find(local, number))
-        return OWNER_PRESENT;
-    if (is_shortage(errno))
-        return OWNER_OUT_OF_REACH;
+    /* Not by calling it. A dying process might still answer, and so gain a route. */
+    if (directory_block_is_held(&local->directory, block))
+        return local->lacks_means ? OWNER_OUT_OF_REACH : OWNER_PRESENT;
     return directory_had_owner(&local->directory, block) ? OWNER_GONE : OWNER_UNKNOWN;
 }
 
@@ -145,7 +139,7 @@ static int acquire(struct local_link *local, const struct local_options *options
     local->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (local->doorbell < 0)
         return -errno;
-    local->spare = fcntl(local->doorbell, F_DUPFD_CLOEXEC, 0);
+    peers_keep_spare(local);
     if (local->spare < 0)
         return -errno;
     local->sockets = epoll_create1(EPOLL_CLOEXEC);

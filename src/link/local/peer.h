@@ -133,7 +133,7 @@ struct local_link {
     atomic_bool starved; /* a caller could not be accepted */
     uint64_t nonce;      /* shows a peer that it has opened our memory */
     uint32_t peers_met;
-    uint64_t departed; /* the id of the latest peer that hung up */
+    bool lacks_means; /* the latest attempt to connect failed for a shortage of ours */
     struct obeyer {
         void (*obey)(void *owner, void *page);
         void *owner;
@@ -167,6 +167,8 @@ static inline struct peer *local_route(const struct local_link *local, uint32_t 
 struct peer *peer_create_self(struct local_link *local);
 /* Once the listener listens: until then it is always ready. */
 int peers_watch_listener(struct local_link *local);
+/* Opens `spare`, unless it is open. */
+void peers_keep_spare(struct local_link *local);
 /* Finds or calls the owner of a number that has no route. NULL, with errno, if it cannot. */
 struct peer *peer_find(struct local_link *local, uint32_t qpn);
 /* With `inherited`, leaves alone what a forked child shares with its parent or does not have. */

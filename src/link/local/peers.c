@@ -116,8 +116,9 @@ static int say_hello(struct local_link *local, struct peer *peer)
 }
 
 /* A peer's absence is for the transport to report. Our own want of resources is not. */
-static void report(int error)
+static void report(struct local_link *local, int error)
 {
+    local->lacks_means = is_shortage(-error);
     if (error == -EPROTO)
         log_line("refused a process that runs another version of softhca");
     else if (error != -EPIPE && error != -ECONNREFUSED && error != -ECONNRESET && error != -ENOENT)
@@ -129,7 +130,7 @@ static struct peer *call(struct local_link *local, uint64_t id)
     int socket = directory_call(&local->directory, id);
 
     if (socket < 0) {
-        report(socket);
+        report(local, socket);
         errno = -socket;
         return nullptr;
     }
@@ -140,7 +141,7 @@ static struct peer *call(struct local_link *local, uint64_t id)
         peer->id = id;
         return peer;
     }
-    report(error);
+    report(local, error);
     if (peer)
         peer_free(local, peer, false);
     errno = -error;
@@ -227,6 +228,7 @@ static int attach(struct local_link *local, struct peer *peer, const struct hell
     peer->memory.nonce = hello->nonce;
     peer->memory.nonce_address = hello->nonce_address;
 
+    local->lacks_means = false;
     attention_activate(local, peer);
     /* Until now we had no way to tell it of our packets. */
     if (peer->out.sent)
@@ -269,12 +271,16 @@ static void listen_to(struct local_link *local, struct peer *peer)
         hello = our_hello(local);
         hello_send(peer->socket, &hello, nullptr);
     }
-    if (error == -EPIPE && peer->id)
-        local->departed = peer->id;
     if (error && error != -EAGAIN) {
-        report(error);
+        report(local, error);
         say_goodbye(local, peer);
     }
+}
+
+void peers_keep_spare(struct local_link *local)
+{
+    if (local->spare < 0)
+        local->spare = fcntl(local->doorbell, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Left in the backlog, it would take us for a peer that is merely stopped, and wait for ever. */
@@ -282,16 +288,18 @@ static void turn_away(struct local_link *local)
 {
     close_if_open(local->spare);
     close_if_open(accept4(local->directory.listener, nullptr, nullptr, SOCK_CLOEXEC));
-    local->spare = fcntl(local->doorbell, F_DUPFD_CLOEXEC, 0);
+    /* Another thread may have taken its place. Then upkeep tries again. */
+    local->spare = -1;
+    peers_keep_spare(local);
 }
 
-static bool accept_caller(struct local_link *local)
+static bool accept_caller(struct local_link *local, bool was_starved)
 {
     int socket = accept4(local->directory.listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     bool failed = socket < 0 ? errno != EAGAIN : !create_on_socket(local, socket);
 
-    if (failed && !local->starved)
-        report(-errno);
+    if (failed && !was_starved)
+        report(local, -errno);
     if (failed && socket < 0)
         turn_away(local);
     local->starved = failed;
@@ -313,6 +321,7 @@ void local_link_meet_peers(struct link *link)
     DEFER_CANCELLATION;
     struct local_link *local = local_of(link);
     struct epoll_event event;
+    bool was_starved = atomic_exchange(&local->starved, false);
 
     /* One event at a time, since handling it may free the peer of another. */
     for (unsigned budget = HINT_BITS; budget && epoll_wait(local->sockets, &event, 1, 0) == 1;
@@ -321,7 +330,7 @@ void local_link_meet_peers(struct link *link)
             upkeep_tick(local);
         else if (event.data.ptr)
             listen_to(local, event.data.ptr);
-        else if (!accept_caller(local))
+        else if (!accept_caller(local, was_starved))
             return;
     }
 }

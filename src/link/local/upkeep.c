@@ -66,6 +66,7 @@ void upkeep_tick(struct local_link *local)
     bool failed_before = upkeep->unfinished;
 
     (void)!read(upkeep->timer, &(uint64_t){}, sizeof(uint64_t));
+    peers_keep_spare(local);
 
     int error = upkeep_mend(local);
     if (error && failed_before && !upkeep->reported)
