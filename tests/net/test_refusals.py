@@ -75,7 +75,9 @@ class Refusals(NetCase):
         self.assert_start_refused(f"the MTU of {INTERFACE} is 351")
         self.near.ip(f"link set {INTERFACE} mtu 1500 down")
         self.assert_start_refused("is down, or has no IP address")
-        self.near.ip(f"address flush dev {INTERFACE}", f"link set {INTERFACE} up")
+        # The small MTU reset IPv6's settings, and the kernel would soon make an address.
+        self.near.ip(f"link set {INTERFACE} addrgenmode none", f"address flush dev {INTERFACE}",
+                     f"link set {INTERFACE} up")
         self.assert_start_refused("is down, or has no IP address")
 
     def check_another_program_holds_the_port(self, would_share):
